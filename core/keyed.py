@@ -1,0 +1,33 @@
+"""Values of a scene, and the wrapper for those that change from frame to frame."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Vector = Sequence[float] | NDArray[Any]
+
+ZERO = (0.0, 0.0, 0.0)
+ONE = (1.0, 1.0, 1.0)
+IDENTITY = (1.0, 0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Keyed:
+    """A value for each frame from 0 on; the last one holds. The step that ends at frame f uses `values[f]`."""
+
+    values: NDArray[Any]
+
+    def __init__(self, values: ArrayLike) -> None:
+        object.__setattr__(self, "values", np.asarray(values))
+
+
+def value_at(value: Any, frame: int) -> Any:
+    """The value of a setting at a frame, whether it is keyed or not."""
+    if isinstance(value, Keyed):
+        return value.values[min(frame, len(value.values) - 1)]
+    return value

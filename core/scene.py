@@ -1,0 +1,183 @@
+"""The input of a simulation: plain data in SI units, with rotations as quaternions (w, x, y, z)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from math import inf
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .field import Field
+from .keyed import IDENTITY, ONE, ZERO, Keyed, Vector
+
+Flags = tuple[bool, bool, bool]
+Quality = Literal["DRAFT", "FINAL", "FINE"]
+
+
+class SceneError(ValueError):
+    """A scene that cannot be simulated. The message names the culprit and the remedy."""
+
+
+# Shapes compare by identity: bodies that are given the same shape object share its collision data.
+
+
+@dataclass(frozen=True, eq=False)
+class Sphere:
+    """Stays round: it takes a body's X scale."""
+
+    radius: float
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    half_extents: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Capsule:
+    """Along Z; `half_length` leaves out the caps. The radius takes a body's Y scale."""
+
+    radius: float
+    half_length: float
+
+
+@dataclass(frozen=True, eq=False)
+class Cylinder:
+    """Along Z."""
+
+    radius: float
+    half_height: float
+
+
+@dataclass(frozen=True, eq=False)
+class Cone:
+    """Its tip is at Z = +half_height and its base at Z = -half_height."""
+
+    radius: float
+    half_height: float
+
+
+@dataclass(frozen=True, eq=False)
+class Hull:
+    """The convex hull of points (n, 3). They may lie in a plane."""
+
+    points: Sequence[Vector] | NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """A hollow surface, open or closed: vertices (n, 3), keyed if it deforms, and vertex indices (m, 3)."""
+
+    vertices: Sequence[Vector] | NDArray[Any] | Keyed
+    triangles: Sequence[Sequence[int]] | NDArray[np.integer[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A shape placed in a compound. Its margin adds to the body's."""
+
+    shape: Shape
+    _: KW_ONLY
+    position: Vector = ZERO
+    rotation: Vector = IDENTITY
+    scale: Vector = ONE
+    margin: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Compound:
+    """Parts that move as one. A single part serves to set a shape off the body's origin."""
+
+    parts: Sequence[Part]
+
+
+Shape = Sphere | Box | Capsule | Cylinder | Cone | Hull | Mesh | Compound
+
+
+@dataclass(eq=False, slots=True)
+class Body:
+    """A rigid body. A point p of its shape is at `position + rotation * (scale * p)`.
+
+    Keys on `position` and `rotation` count at frame 0 and while the body is `animated`. When that ends, the
+    body goes on with the velocity of its last animated frame.
+    """
+
+    shape: Shape
+    _: KW_ONLY
+    name: str = ""
+    position: Vector | Keyed = ZERO
+    rotation: Vector | Keyed = IDENTITY
+    scale: Vector | Keyed = ONE  # negative values mirror
+    mass: float | Keyed = 1.0  # 0 makes the body passive
+    # "AUTO" is the origin if that lies well inside the shape, else "VOLUME". A point is in unscaled shape axes.
+    centre_of_mass: Literal["AUTO", "ORIGIN", "VOLUME"] | Vector = "AUTO"
+    velocity: Vector = ZERO  # of the centre of mass, in world axes; added at the start or on release
+    spin: Vector = ZERO  # likewise, in rad/s
+    friction: float | Keyed = 0.5  # a pair's coefficient is the product of the two, at most 10
+    restitution: float | Keyed = 0.0  # a pair's coefficient is the product of the two
+    rolling_resistance: float | Keyed = 0.0  # the slope on which a ball just rolls; a pair takes the larger
+    linear_damping: float | Keyed = 0.0  # the fraction of the velocity lost in a second
+    angular_damping: float | Keyed = 0.0
+    gravity_scale: float | Keyed = 1.0
+    margin: float | Keyed = 0.0  # padding around the shape, not scaled
+    layers: int | Keyed = 1  # up to 31 bits; two bodies collide if they share one
+    animated: bool | Keyed = False  # follows its keys and pushes others
+    frozen: bool | Keyed = False  # stays where it is, and later restarts from rest
+    lock_position: Flags = (False, False, False)  # along the world's axes
+    lock_rotation: Flags = (False, False, False)  # about the world's axes
+    sleep_speed: float | Keyed = 0.0  # falls asleep after 2 s below both this speed
+    sleep_spin: float | Keyed = 0.0  # and this spin
+    starts_asleep: bool = False
+    feels_fields: bool = True
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Axis:
+    """One of a joint's six freedoms, in m and N or in rad and N m. It reads zero in the start pose."""
+
+    lower: float = -inf  # equal limits lock the axis
+    upper: float = inf
+    stiffness: float | Keyed = 0.0  # of a spring that pulls towards zero
+    damping: float | Keyed = 0.0
+    motor_speed: float | Keyed = 0.0
+    motor_force: float | Keyed = 0.0  # the most that the motor gives; 0 turns it off
+
+
+FREE = Axis()
+LOCKED = Axis(lower=0.0, upper=0.0)
+
+
+@dataclass(eq=False, slots=True)
+class Joint:
+    """Ties bodies `a` and `b` (indices into `Scene.bodies`) at a frame given in world axes at the start.
+
+    `linear` governs b's displacement along the X, Y and Z of the frame as a carries it. `angular` governs b's
+    right-handed rotation relative to a, as the angles of Rz Ry Rx. Everything is locked by default.
+    """
+
+    a: int
+    b: int
+    _: KW_ONLY
+    name: str = ""
+    position: Vector = ZERO
+    rotation: Vector = IDENTITY
+    linear: tuple[Axis, Axis, Axis] = (LOCKED, LOCKED, LOCKED)
+    angular: tuple[Axis, Axis, Axis] = (LOCKED, LOCKED, LOCKED)
+    strength: float | Keyed = inf  # breaks for good above this many N or N m on any one axis
+    enabled: bool | Keyed = True
+    collide: bool = False  # whether a and b touch each other; holds for a broken or disabled joint too
+
+
+@dataclass(eq=False, kw_only=True)
+class Scene:
+    bodies: list[Body] = field(default_factory=list)
+    joints: list[Joint] = field(default_factory=list)
+    fields: list[Field] = field(default_factory=list)
+    frames: int = 250  # how many follow frame 0, the start
+    frame_time: float | Keyed = 1 / 24  # simulated seconds in a frame; 0 pauses
+    gravity: Vector | Keyed = (0.0, 0.0, -9.81)
+    quality: Quality = "FINAL"
+    break_intervals: int = 10  # a joint's load is its mean over frame_time / break_intervals
