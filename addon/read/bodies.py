@@ -1,0 +1,149 @@
+"""Rigid body settings as `core` bodies."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...core import Body, SceneError
+from ..curves import animated_paths
+from ..messages import Report, listed
+from ..properties import settings_of
+from ..shot import Target
+from ..transforms import MATRIX_NOISE, Array, Placement
+from .cast import Cast
+from .dependencies import is_constrained, may_move
+from .poses import Matrices, Poses
+from .shapes import ShapeReader, is_deforming, margin_of
+from .timeline import Timeline
+from .tracks import Values, is_always, is_ever, keyed_if_changing
+
+STAYS_BEHIND = "moves, but its collider stays at the start. Turn on Animated in its Rigid Body settings."
+HANGS_ON_SIMULATED = (
+    "is Animated and hangs on a simulated body, which its collider cannot follow. "
+    "Join the two with a Fixed constraint or a Compound Parent."
+)
+PART_CHANGES = "is part of a Compound Parent, so it collides in its start pose and shape. Make it a body of its own."
+
+
+def body_settings(body: Any) -> Values:
+    """The settings that Blender can animate."""
+    is_active, sleeps = body.type == "ACTIVE", body.use_deactivation
+    return {
+        "mass": body.mass if is_active else 0.0,
+        "friction": body.friction,
+        "restitution": body.restitution,
+        "linear_damping": body.linear_damping,
+        "angular_damping": body.angular_damping,
+        "margin": margin_of(body),
+        "layers": sum(1 << bit for bit, is_on in enumerate(body.collision_collections[:]) if is_on),
+        "animated": body.kinematic,
+        "frozen": is_active and not (body.enabled or body.kinematic),
+        "sleep_speed": body.deactivate_linear_velocity if sleeps else 0.0,
+        "sleep_spin": body.deactivate_angular_velocity if sleeps else 0.0,
+    }
+
+
+def _start_settings(obj: Any, centre_of_mass: str) -> Values:
+    body = obj.rigid_body
+    if obj.is_property_set("cairn") and settings_of(obj).centre_of_mass != "SCENE":
+        centre_of_mass = settings_of(obj).centre_of_mass
+    return {
+        "name": obj.name,
+        "centre_of_mass": centre_of_mass,
+        "lock_position": obj.lock_location[:],
+        "lock_rotation": obj.lock_rotation[:],
+        "starts_asleep": body.use_deactivation and body.use_start_deactivated,
+        "feels_fields": not obj.field or obj.field.type == "NONE",
+    }
+
+
+def _plain_or_keyed(rows: Array) -> Any:
+    return rows[0] if len(rows) == 1 else keyed_if_changing(rows)
+
+
+class BodyReader:
+    """Reads the first frame when it is made; `finish` is for after the walk."""
+
+    def __init__(self, cast: Cast, timeline: Timeline, poses: Poses, report: Report, centre_of_mass: str) -> None:
+        self._cast, self._poses, self._report = cast, poses, report
+        self._shapes = ShapeReader(timeline, poses, report)
+        self._solids = [self._shapes.read(obj, cast.parts.get(obj, ())) for obj in cast.bodies]
+        self._starts = [_start_settings(obj, centre_of_mass) for obj in cast.bodies]
+        self._tracks = [
+            timeline.track(obj, ("rigid_body.",), partial(body_settings, obj.rigid_body)) for obj in cast.bodies
+        ]
+        children = [obj for obj in cast.bodies if obj.parent and obj.rigid_body.type == "ACTIVE"]
+        self._bases = Matrices(timeline, "matrix_basis", children, [obj for obj in children if may_move(obj)])
+
+    def finish(self, leaders: dict[Any, set[Any]]) -> tuple[list[Body], list[Target]]:
+        settings = [track.result() for track in self._tracks]
+        simulated = {
+            obj
+            for obj, values in zip(self._cast.bodies, settings, strict=True)
+            if is_ever(values["mass"]) and not is_always(values["animated"])
+        }
+        if linked := sorted(obj.name for obj in simulated if obj.library or obj.override_library):
+            raise SceneError(f"{listed(linked)}: linked from a library, so it cannot be keyed. Make it local.")
+
+        bodies, targets = [], []
+        for index, (obj, values) in enumerate(zip(self._cast.bodies, settings, strict=True)):
+            placement = self._poses.over_time(obj)
+            body = self._body(index, placement, values)
+            bodies.append(body)
+            hangs_on_simulated = not simulated.isdisjoint(leaders[obj])
+            if obj in simulated:
+                targets.append(self._target(index, placement, hangs_on_simulated))
+            if is_ever(body.animated):
+                if hangs_on_simulated:
+                    self._report.warn(obj, HANGS_ON_SIMULATED)
+            elif obj not in simulated and (hangs_on_simulated or _travels(placement)):
+                self._report.warn(obj, STAYS_BEHIND)
+            self._check_parts(obj)
+        return bodies, targets
+
+    def _body(self, index: int, placement: Placement, values: Values) -> Body:
+        obj = self._cast.bodies[index]
+        position, rotation, scale, _ = placement
+        if not is_ever(values["animated"]):
+            position, rotation = position[:1], rotation[:1]
+        if obj in self._cast.parts:
+            scale = scale / scale[0]
+        elif obj.rigid_body.collision_shape == "COMPOUND":
+            values = {**values, "layers": 0}
+        return Body(
+            self._shapes.deformed(obj, self._solids[index].shape),
+            position=_plain_or_keyed(position),
+            rotation=_plain_or_keyed(rotation),
+            scale=_plain_or_keyed(scale),
+            **self._starts[index],
+            **values,
+        )
+
+    def _target(self, index: int, placement: Placement, hangs_on_simulated: bool) -> Target:
+        obj = self._cast.bodies[index]
+        is_led = hangs_on_simulated or is_constrained(obj)
+        space = None
+        if obj.parent and not is_led:
+            try:
+                space = self._poses.world.of(obj) @ np.linalg.inv(self._bases.of(obj).astype(np.float64))
+            except np.linalg.LinAlgError:  # a scale of zero hides what the parent does
+                is_led = True
+        radius = self._solids[index].radius * (1 if obj in self._cast.parts else max(map(abs, placement.scale[0])))
+        return Target(index, obj.session_uid, radius, *placement[:3], self._poses.shear(obj), space, is_led)
+
+    def _check_parts(self, obj: Any) -> None:
+        for part in self._cast.parts.get(obj, ()):
+            if is_deforming(part) or is_constrained(part) or _has_physical_keys(part):
+                self._report.warn(part, PART_CHANGES)
+
+
+def _travels(placement: Placement) -> bool:
+    return len(placement.position) > 1 and any(np.ptp(rows, axis=0).max() > MATRIX_NOISE for rows in placement[:2])
+
+
+def _has_physical_keys(part: Any) -> bool:
+    prefixes = ("location", "rotation_", "scale", "delta_", "rigid_body.use_margin", "rigid_body.collision_margin")
+    return any(path.startswith(prefixes) for path in animated_paths(part))

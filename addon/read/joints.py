@@ -1,0 +1,138 @@
+"""Blender's eight constraint types, each as a setting of the six axes of a `core` joint."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from math import inf, sqrt
+from typing import Any
+
+import numpy as np
+
+from ...core import FREE, LOCKED, Axis, Joint, Keyed
+from ..messages import Report
+from .cast import Cast
+from .poses import Poses
+from .timeline import Timeline
+from .tracks import Track, Values, component, keyed_if_changing, per_frame
+
+# The axes in order: along X, Y, Z, then about X, Y, Z.
+# "#" is locked and "." is free. "+" and "-" have a limit, on the displacement or on its negative.
+AXES = {
+    "FIXED": "######",
+    "POINT": "###...",
+    "HINGE": "#####-",
+    "SLIDER": "+#####",
+    "PISTON": "+##+##",
+    "GENERIC": "+++---",
+    "GENERIC_SPRING": "+++---",
+    "MOTOR": "......",
+}
+LIMITS = ("lin_x", "lin_y", "lin_z", "ang_x", "ang_y", "ang_z")
+SPRINGS = ("x", "y", "z", "ang_x", "ang_y", "ang_z")
+PREFIX = "rigid_body_constraint."
+READ_ONCE = tuple(PREFIX + name for name in ("limit_", "use_limit_", "disable_collisions"))
+
+
+def _limited(joint: Any, name: str, code: str) -> Axis:
+    if code == "#":
+        return LOCKED
+    if code == "." or not getattr(joint, f"use_limit_{name}"):
+        return FREE
+    lower, upper = getattr(joint, f"limit_{name}_lower"), getattr(joint, f"limit_{name}_upper")
+    if lower > upper:
+        return FREE
+    return Axis(lower=lower, upper=upper) if code == "+" else Axis(lower=0.0 - upper, upper=0.0 - lower)
+
+
+def joint_settings(joint: Any) -> Values:
+    """The settings that act when animated. A tuple has an entry for each axis."""
+    values: Values = {"enabled": joint.enabled, "threshold": joint.breaking_threshold if joint.use_breaking else inf}
+    if joint.type == "GENERIC_SPRING":
+        springs = [_spring(joint, axis) for axis in range(6)]
+        values["stiffness"], values["damping"] = zip(*springs, strict=True)
+    elif joint.type == "MOTOR":
+        # A positive target drives backwards, and the "impulse" is a force.
+        force = joint.motor_lin_max_impulse if joint.use_motor_lin else 0.0
+        torque = joint.motor_ang_max_impulse if joint.use_motor_ang else 0.0
+        speed, spin = -joint.motor_lin_target_velocity, -joint.motor_ang_target_velocity
+        values["motor_force"] = force, 0.0, 0.0, torque, 0.0, 0.0
+        values["motor_speed"] = speed, 0.0, 0.0, spin, 0.0, 0.0
+    return values
+
+
+def _spring(joint: Any, axis: int) -> tuple[float, float]:
+    if not getattr(joint, f"use_spring_{SPRINGS[axis]}"):
+        return 0.0, 0.0
+    stiffness = getattr(joint, f"spring_stiffness_{SPRINGS[axis]}")
+    damping = getattr(joint, f"spring_damping_{SPRINGS[axis]}")
+    if joint.spring_type == "SPRING1":  # it does not damp below 1, and from there on it never swings back
+        damping = 2 * sqrt(stiffness * _pair_inertia(joint, is_angular=axis >= 3)) if damping >= 1 else 0.0
+    return stiffness, damping
+
+
+def _pair_inertia(joint: Any, *, is_angular: bool) -> float:
+    """The reduced mass of the two bodies, or roughly their reduced moment of inertia."""
+    mobility = 0.0
+    for obj in (joint.object1, joint.object2):
+        if obj.rigid_body.type == "ACTIVE":
+            lever_squared = max(obj.dimensions.length_squared / 18, 1e-12) if is_angular else 1.0
+            mobility += 1 / (obj.rigid_body.mass * lever_squared)
+    return 1 / mobility if mobility else 0.0
+
+
+class JointReader:
+    """Reads the first frame when it is made; `finish` is for after the walk."""
+
+    def __init__(self, cast: Cast, timeline: Timeline, poses: Poses, report: Report) -> None:
+        self._report, self._frames = report, len(timeline.frames)
+        self._joints: list[tuple[Any, Joint, list[Axis], Track]] = []
+        indices = {obj: index for index, obj in enumerate(cast.bodies)}
+        parts = {part for children in cast.parts.values() for part in children}
+        for obj in cast.joints:
+            joint = obj.rigid_body_constraint
+            a, b = indices.get(joint.object1), indices.get(joint.object2)
+            if joint.object1 in parts or joint.object2 in parts:
+                report.warn(obj, "joins a part of a Compound Parent, so it does nothing. Choose the parent instead.")
+            elif a is None or b is None:
+                report.warn(obj, "lacks a rigid body as its First or Second object, so it does nothing.")
+            elif a == b:
+                report.warn(obj, "joins a body to itself, so it does nothing. Choose two bodies.")
+            else:
+                position, rotation, _, _ = poses.at_start(obj)
+                collide = not joint.disable_collisions
+                start = Joint(a, b, name=obj.name, position=position[0], rotation=rotation[0], collide=collide)
+                axes = [_limited(joint, name, code) for name, code in zip(LIMITS, AXES[joint.type], strict=True)]
+                self._joints.append((obj, start, axes, timeline.track(obj, (PREFIX,), partial(joint_settings, joint))))
+
+    def finish(self, substep_time: float | Keyed) -> list[Joint]:
+        for obj, joint, axes, track in self._joints:
+            values = dict(track.result())
+            joint.enabled = values.pop("enabled")
+            joint.strength = self._strength(values.pop("threshold"), substep_time)
+            if values:
+                axes = [
+                    replace(axis, **{name: component(value, index) for name, value in values.items()})
+                    for index, axis in enumerate(axes)
+                ]
+            joint.linear, joint.angular = (axes[0], axes[1], axes[2]), (axes[3], axes[4], axes[5])
+            self._check(obj, track)
+        return [joint for _, joint, _, _ in self._joints]
+
+    def _strength(self, threshold: float | Keyed, substep_time: float | Keyed) -> Any:
+        """Blender's threshold is an impulse in one of the file's own substeps."""
+        if not isinstance(threshold, Keyed):
+            if threshold == inf:
+                return inf
+            if not isinstance(substep_time, Keyed):
+                return threshold / substep_time if substep_time else inf
+        impulse, time = per_frame(threshold, self._frames), per_frame(substep_time, self._frames)
+        return keyed_if_changing(np.divide(impulse, time, out=np.full(self._frames, inf), where=time > 0))
+
+    def _check(self, obj: Any, track: Track) -> None:
+        joint = obj.rigid_body_constraint
+        if any(path.startswith(READ_ONCE) for path in track.changed_paths):
+            self._report.warn(obj, "keys on limits and on Disable Collisions count only at the start, as in Blender.")
+        is_old_spring = joint.type == "GENERIC_SPRING" and joint.spring_type == "SPRING1"
+        if is_old_spring and any(_spring(joint, axis)[1] for axis in range(6)):
+            self._report.warn(obj, "a Blender 2.7 spring with a Damping of 1 or more is taken as critically damped.")

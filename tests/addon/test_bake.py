@@ -1,0 +1,100 @@
+"""The Bake operator from end to end, judged by mechanics."""
+
+import subprocess
+import sys
+
+import bpy
+import numpy as np
+import pytest
+
+from cairn.addon.bake import bake
+from cairn.tests.addon.helpers import animate, assign, cube, mesh, play, rigid, set_range, snapshot
+
+UNDAMPED = {"linear_damping": 0, "angular_damping": 0}
+
+
+def heights(body):
+    return play([body])[:, 0, 2, 3]
+
+
+def floor():
+    return rigid(mesh("plane", size=40), "PASSIVE", "MESH")
+
+
+def test_a_cube_falls_lands_and_frees(scene):
+    set_range(49)
+    floor()
+    body = cube((0, 0, 3), **UNDAMPED)
+    before = snapshot()
+    assert bpy.ops.cairn.bake() == {"FINISHED"}
+    assert not scene.rigidbody_world.enabled
+    assert scene.cairn.solve_seconds > 0
+    assert scene.cairn.summary.startswith("1 body, frames 1 to 49")
+    height = heights(body)
+    assert height[12] == pytest.approx(3 - 9.81 * 0.5**2 / 2, abs=0.03)
+    assert height[-1] == pytest.approx(0.5, abs=0.002)
+    assert bpy.ops.cairn.free_bake() == {"FINISHED"}
+    assert snapshot() == before
+    assert scene.cairn.summary == ""
+
+
+def test_baking_again_from_any_frame_on_any_thread_count_gives_the_same_keys(scene):
+    floor()
+    bodies = [assign(cube((0.3 * level, 0, 0.8 + 1.5 * level)), rotation_euler=(level, 0.2, 0)) for level in range(4)]
+    play(bodies)  # leaves Bullet's last pose on screen
+    scene.cairn.threads = 1
+    bpy.ops.cairn.bake()
+    assert scene.frame_current == 13
+    first, blocks = play(bodies), snapshot()[0]
+    scene.frame_set(7)
+    scene.cairn.threads = 2
+    bpy.ops.cairn.bake()
+    assert np.array_equal(play(bodies), first)
+    assert snapshot()[0] == blocks
+
+
+def test_a_released_body_keeps_its_keyed_speed(scene):
+    scene.use_gravity = False
+    body = cube(**UNDAMPED)
+    animate(body, "location", {1: (0, 0, 0), 6: (0, 0, 1)})
+    animate(body.rigid_body, "kinematic", {1: True, 5: False})
+    bpy.ops.cairn.bake()
+    assert heights(body) == pytest.approx(0.2 * np.arange(13), abs=1e-4)
+
+
+def test_speed_and_gravity_weights_scale_a_fall(scene):
+    body = cube(**UNDAMPED)
+    scene.rigidbody_world.time_scale = 2
+    assign(scene.rigidbody_world.effector_weights, gravity=0.5, all=0.5)
+    bpy.ops.cairn.bake()
+    assert heights(body)[-1] == pytest.approx(-9.81 / 4 / 2, rel=0.03)
+
+
+def test_a_note_from_the_solver_reaches_the_panel(scene):
+    body = cube(shape="CONVEX_HULL", name="Post")
+    for vertex in body.data.vertices:
+        vertex.co.z += 2
+    (message,) = bake(scene)
+    assert message.objects == ("Post",)
+    assert [entry.text for entry in scene.cairn.messages] == [message.text]
+
+
+def test_an_interrupted_bake_keeps_the_earlier_one(scene):
+    body = cube()
+    bpy.ops.cairn.bake()
+    scene.gravity = (0, 0, 5)
+    before, shown = snapshot(), heights(body)
+
+    def interrupt(done, total):
+        if 2 * done == total:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        bake(scene, interrupt)
+    assert snapshot() == before
+    assert np.array_equal(heights(body), shown)
+
+
+def test_enabling_loads_no_numba():
+    script = "import sys, bpy, cairn; cairn.register(); cairn.unregister(); sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], timeout=120, check=False).returncode == 0

@@ -1,0 +1,158 @@
+"""What cannot be honoured is warned of, and what cannot be baked is refused, by the object's name."""
+
+import bpy
+import pytest
+
+from cairn.tests.addon.helpers import (
+    add_field,
+    animate,
+    assign,
+    cube,
+    drive,
+    empty,
+    field,
+    joint,
+    mesh,
+    read,
+    rigid,
+    snapshot,
+)
+
+SLIDE = {1: (0, 0, 0), 13: (1, 0, 0)}
+
+
+def keyed(obj, owner, path, keys):
+    animate(obj.path_resolve(owner) if owner else obj, path, keys)
+    return obj
+
+
+def emptied(obj):
+    obj.data.clear_geometry()
+    return obj
+
+
+def without_vertices():
+    return emptied(cube(shape="CONVEX_HULL"))
+
+
+def growing_mesh():
+    body = cube(role="PASSIVE", shape="MESH", mesh_source="FINAL", use_deform=True)
+    animate(body.modifiers.new("More", "ARRAY"), "count", {1: 1, 13: 4})
+    return body
+
+
+def part():
+    return assign(cube(), parent=cube(shape="COMPOUND"))
+
+
+def particle_source():
+    emitter = mesh()
+    emitter.modifiers.new("Sparks", "PARTICLE_SYSTEM").particle_system.settings.force_field_1.type = "FORCE"
+    return emitter
+
+
+def absorbed_field():
+    wall = mesh()
+    wall.modifiers.new("Wall", "COLLISION")
+    wall.collision.absorption = 0.5
+    return field("WIND", use_absorption=True)
+
+
+def driven_world():
+    drive(bpy.context.scene.rigidbody_world, "enabled", "frame > 3")
+    return bpy.context.scene
+
+
+WARNINGS = {
+    "no vertices": without_vertices,
+    "no faces": lambda: rigid(mesh("circle"), shape="MESH"),
+    "collides with nothing": lambda: cube(shape="COMPOUND"),
+    "vertex count changes": growing_mesh,
+    "sheared": lambda: assign(cube(shape="SPHERE"), parent=empty(scale=(1, 2, 3)), rotation_euler=(1, 0, 0)),
+    "Turn on Animated": lambda: keyed(cube(role="PASSIVE"), "", "location", SLIDE),
+    "hangs on a simulated body": lambda: assign(cube(role="PASSIVE", kinematic=True), parent=cube()),
+    "start pose and shape": lambda: keyed(part(), "", "location", SLIDE),
+    "lacks a rigid body": lambda: joint("FIXED", cube(), None),
+    "to itself": lambda: joint("FIXED", *[cube()] * 2),
+    "Choose the parent": lambda: joint("FIXED", cube(), part()),
+    "only at the start": lambda: keyed(
+        joint("SLIDER", cube(), cube()), "rigid_body_constraint", "limit_lin_x_upper", {1: 1, 9: 2}
+    ),
+    "critically damped": lambda: joint(
+        "GENERIC_SPRING", cube(), cube(), spring_type="SPRING1", use_spring_x=True, spring_damping_x=1
+    ),
+    "Fluid Flow": lambda: field("FLUID"),
+    "Boid": lambda: field("BOID"),
+    "no charge": lambda: field("CHARGE"),
+    "needs a mesh": lambda: add_field(emptied(mesh()), "FORCE", shape="POINTS"),
+    "texture is sampled": lambda: field("TEXTURE", texture=bpy.data.textures.new("Magic", "MAGIC")),
+    "particles": particle_source,
+    "Absorption": absorbed_field,
+    "Extend Range": lambda: assign(bpy.context.scene, frame_end=50),
+    "Key Speed instead": driven_world,
+}
+
+
+@pytest.mark.parametrize("words", WARNINGS)
+def test_a_warning_names_its_object(words):
+    cube(name="Bystander")
+    culprit = assign(WARNINGS[words](), name="Culprit")
+    (message,) = read().messages
+    assert (message.level, message.objects) == ("WARNING", (culprit.name,))
+    assert message.text.startswith('"Culprit": ')
+    assert words in message.text
+
+
+def test_many_objects_with_one_problem_share_a_message():
+    for number in range(7):
+        without_vertices().name = f"Shard {number}"
+    (message,) = read().messages
+    assert len(message.objects) == 7
+    assert '"Shard 4" and 2 more' in message.text
+
+
+def test_extend_range_cures_its_warning(scene):
+    cube()
+    scene.frame_end = 50
+    assert bpy.ops.cairn.extend_range() == {"FINISHED"}
+    shot = read()
+    assert (shot.scene.frames, shot.messages) == (49, [])
+
+
+def in_edit_mode():
+    cube(name="Culprit")
+    bpy.ops.object.mode_set(mode="EDIT")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda: None, '"Scene" has no rigid bodies'),
+        (lambda: cube() and assign(bpy.context.scene.rigidbody_world.point_cache, frame_end=1), "simulates no frames"),
+        (lambda: assign(cube(name="Culprit"), location=(float("nan"), 0, 0)), '"Culprit": the transform is not'),
+        (in_edit_mode, '"Culprit": in Edit Mode'),
+    ],
+)
+def test_a_scene_that_cannot_be_baked_is_refused_unharmed(scene, spoil, words):
+    scene.rigidbody_world.enabled = False  # Bullet itself does not survive them all
+    spoil()
+    before = repr(snapshot())
+    with pytest.raises(RuntimeError, match=words):
+        bpy.ops.cairn.bake()
+    assert repr(snapshot()) == before
+
+
+def test_a_scene_without_a_world_is_refused():
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    with pytest.raises(RuntimeError, match="no rigid body world"):
+        bpy.ops.cairn.bake()
+
+
+def test_a_linked_active_body_is_refused(scene, tmp_path):
+    path = str(tmp_path / "library.blend")
+    bpy.data.libraries.write(path, {cube(name="Culprit")})
+    with bpy.data.libraries.load(path, link=True) as (_, wanted):
+        wanted.objects = ["Culprit"]
+    scene.rigidbody_world.collection.objects.link(wanted.objects[0])
+    with pytest.raises(RuntimeError, match='"Culprit": linked from a library'):
+        bpy.ops.cairn.bake()
