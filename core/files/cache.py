@@ -1,0 +1,94 @@
+"""Reading a cache: a folder that holds a header, a record for each frame, and a checkpoint."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..motion import Frame, Motion, Note
+from ..scene import Scene
+from .archive import read_array_header
+from .disk import FileError, Location
+from .header import HEADER_NAME, Header, read_header
+from .identity import Identity, identify
+
+FRAMES_NAME = "frames.npy"
+_WIDTHS = {"position": 3, "rotation": 4, "velocity": 3, "spin": 3}
+
+
+def record_type(bodies: int, joints: int) -> np.dtype[Any]:
+    poses = [(name, "<f8", (bodies, width)) for name, width in _WIDTHS.items()]
+    return np.dtype([("index", "<i8"), *poses, ("broken", "?", (joints,))], align=True)
+
+
+def as_record(frame: Frame) -> NDArray[Any]:
+    record = np.zeros(1, record_type(len(frame.position), len(frame.broken)))
+    for name in record.dtype.names or ():
+        record[name] = getattr(frame, name)
+    return record
+
+
+def load_cache(path: Location, scene: Scene) -> Motion:
+    """The motion of `scene`, mapped from the disk. A cache of another scene, or one that is too short, is refused."""
+    return map_motion(Path(path), scene, identify(scene))
+
+
+def map_motion(folder: Path, scene: Scene, identity: Identity) -> Motion:
+    with reading(folder, "Simulate the scene again, with --restart."):
+        header = read_header(folder)
+        check_scene(folder, header, scene, identity, "Export and simulate this scene again.")
+        if header.last_frame < scene.frames:
+            done = max(header.last_frame, 0)
+            raise FileError(f"{folder} holds {done} of {scene.frames} frames. Run `cairn simulate` again to finish it.")
+        start = check_frames(folder, header)
+        kind = record_type(header.bodies, header.joints)
+        records = np.asarray(np.memmap(folder / FRAMES_NAME, kind, "r", start, (scene.frames + 1,)))
+    notes = [note for note in header.notes if note.frames is None or note.frames[0] <= scene.frames]
+    if header.take:
+        changes = ", ".join(f"{name} {value}" for name, value in header.take.items())
+        notes.insert(0, Note(level="INFO", message=f"This is the take with {changes}."))
+    return Motion(**{name: records[name] for name in (*_WIDTHS, "broken")}, notes=tuple(notes))
+
+
+@contextmanager
+def reading(folder: Path, remedy: str) -> Iterator[None]:
+    """Words what is wrong with a cache for the user."""
+    try:
+        yield
+    except OSError as error:
+        if not (folder / HEADER_NAME).exists():
+            raise FileError(f"{folder} is not a cache. Give a folder that `cairn simulate` wrote.") from error
+        raise FileError(f"Cannot read {error.filename or folder}: {error.strerror}. {remedy}") from error
+    except ValueError as error:
+        raise FileError(f"{folder} is a damaged cache: {error}. {remedy}") from error
+
+
+def check_scene(folder: Path, header: Header, scene: Scene, identity: Identity, remedy: str) -> None:
+    same_size = (header.bodies, header.joints) == (len(scene.bodies), len(scene.joints))
+    if not (same_size and identity.agrees_with(header.scene, min(header.last_frame, scene.frames))):
+        raise FileError(f"{folder} was simulated from another scene, or with other settings. {remedy}")
+
+
+def check_frames(folder: Path, header: Header) -> int:
+    """Reads every committed frame, one at a time, and returns the offset of the first."""
+    kind, crc = record_type(header.bodies, header.joints), 0
+    with (folder / FRAMES_NAME).open("rb") as file:
+        if read_array_header(file)[1] != kind:
+            raise ValueError(f"its {FRAMES_NAME} has another layout")
+        start = file.tell()
+        for _ in range(header.last_frame + 1):
+            data = file.read(kind.itemsize)
+            if len(data) < kind.itemsize:
+                raise ValueError(f"its {FRAMES_NAME} is cut short")
+            if not all(np.isfinite(np.frombuffer(data, kind)[name]).all() for name in _WIDTHS):
+                raise ValueError(f"its {FRAMES_NAME} holds a value that is not finite")
+            crc = zlib.crc32(data, crc)
+    if crc != header.frames_crc32:
+        raise ValueError(f"its {FRAMES_NAME} has been altered")
+    return start

@@ -1,0 +1,69 @@
+"""Fingerprints that tie a cache to its scene, and a checkpoint to the solver that made it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..scene import Scene
+from .decode import split_arrays
+from .encode import encode
+
+_KEYS = "/Keyed/values/array"
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The length of a scene is no part of it, and its keys count frame by frame, so a shot can grow."""
+
+    settings: str
+    keys: tuple[str, ...]  # for each frame from 0 on; the last one holds
+
+    def agrees_with(self, other: Identity, last_frame: int) -> bool:
+        frames = range(min(last_frame + 1, max(len(self.keys), len(other.keys))))
+        return self.settings == other.settings and all(self._keys_at(f) == other._keys_at(f) for f in frames)
+
+    def _keys_at(self, frame: int) -> str:
+        return self.keys[min(frame, len(self.keys) - 1)]
+
+
+def identify(scene: Scene) -> Identity:
+    arrays = encode(scene, skip_defaults=True)
+    arrays.pop("frames/number", None)
+    tracks: list[NDArray[Any]] = []
+    for name in sorted(name for name in arrays if name.endswith(_KEYS)):
+        tracks += split_arrays(name, len(arrays.get(f"{name}.shapes", arrays[name])), arrays)
+
+    settings = sha256(repr([track.shape[1:] for track in tracks]).encode())
+    for name, array in sorted(arrays.items()):
+        settings.update(repr((name, array.shape)).encode() + _canonical(array))
+    keys = [sha256() for _ in range(max([1, *map(len, tracks)]))]
+    for track in tracks:
+        data = memoryview(_canonical(track))
+        width = len(data) // max(len(track), 1)
+        for frame, digest in enumerate(keys):
+            digest.update(data[min(frame * width, len(data) - width) :][:width])
+    return Identity(settings.hexdigest(), tuple(digest.hexdigest()[:16] for digest in keys))
+
+
+def _canonical(array: NDArray[Any]) -> bytes:
+    """Equal values give equal bytes: 1, 1.0 and True are one number, and so are 0.0 and -0.0."""
+    if array.dtype.kind == "U":
+        return "\0".join(array.tolist()).encode(errors="surrogatepass")
+    return (array.astype(np.float64) + 0.0).astype("<f8", copy=False).tobytes()
+
+
+@cache
+def solver_fingerprint() -> str:
+    here = Path(__file__).parent
+    sources = {path.relative_to(here.parent).as_posix(): path for path in here.parent.rglob("*.py")}
+    digest = sha256()
+    for name in sorted(name for name, path in sources.items() if path.parent != here):
+        digest.update(f"{name}\0{sources[name].read_text(encoding='utf-8')}\0".encode())
+    return digest.hexdigest()
