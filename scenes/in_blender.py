@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from ..core.motion import Floats
 from ..core.scene import FREE, Body, Box, Hull, Joint, Mesh, Scene, Shape, Sphere
 from .measures import corners
-from .parts import FPS
+from .parts import FPS, globe
 
 _COLLISION_SHAPES = {Box: "BOX", Sphere: "SPHERE", Hull: "CONVEX_HULL", Mesh: "MESH"}
 _JOINT_TYPES = {0: "FIXED", 1: "HINGE", 3: "POINT"}  # by the number of free rotations
@@ -71,18 +71,12 @@ def _mesh(shape: Shape) -> Any:
         quads = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
         mesh.from_pydata(corners(shape).tolist(), [], quads)
     else:
-        points = shape.radius * _globe() if isinstance(shape, Sphere) else corners(shape)
+        points = shape.radius * globe(12) if isinstance(shape, Sphere) else corners(shape)
         triangles = ConvexHull(points).simplices
         faces_in = np.linalg.det(points[triangles] - points.mean(0)) < 0
         triangles[faces_in] = triangles[faces_in, ::-1]
         mesh.from_pydata(points.tolist(), [], triangles.tolist())
     return mesh
-
-
-def _globe(rings: int = 12) -> Floats:
-    latitude, longitude = np.meshgrid(np.arange(1, rings) * np.pi / rings, np.arange(2 * rings) * np.pi / rings)
-    belt = np.sin(latitude) * np.exp(1j * longitude)
-    return np.vstack([np.stack([belt.real, belt.imag, np.cos(latitude)], -1).reshape(-1, 3), (0, 0, 1), (0, 0, -1)])
 
 
 def _placed(source: Body | Joint, mesh: Any) -> Any:

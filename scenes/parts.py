@@ -64,6 +64,13 @@ def stone(corners: Floats, **settings: Any) -> Body:
     return body(Hull(corners - centre), centre, **settings)
 
 
+def globe(bands: int) -> Floats:
+    """Points on the unit sphere. With an even number of bands they reach ±1 along every axis."""
+    latitude, longitude = np.meshgrid(np.arange(1, bands) * pi / bands, np.arange(2 * bands) * pi / bands)
+    belt = np.sin(latitude) * np.exp(1j * longitude)
+    return np.vstack([np.stack([belt.real, belt.imag, np.cos(latitude)], -1).reshape(-1, 3), (0, 0, 1), (0, 0, -1)])
+
+
 def _triangulated(vertices: Floats, index: np.ndarray) -> Mesh:
     """`index` is a lattice of vertex numbers; a face looks along its first axis crossed with its second."""
     a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]

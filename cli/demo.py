@@ -1,0 +1,90 @@
+"""`cairn demo`: a shot built from Blender's own rigid body settings, baked, saved and rendered."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import bpy
+from mathutils import Vector
+
+from ..core.files.disk import writing
+from ..scenes import in_blender
+from ..scenes.demolition import HIT_FRAME, demolition
+from .blend_files import bake_with_progress
+from .headless import save_blend
+from .terminal import CommandError, say
+
+_COLOURS = {"Brick": (0.56, 0.17, 0.08), "Ground": (0.42, 0.41, 0.39)}
+_IRON = (0.035, 0.04, 0.05)
+
+
+def demo(options: Namespace) -> None:
+    blend, picture = options.out / "demo.blend", options.out / "demo.png"
+    with writing(options.out):
+        options.out.mkdir(parents=True, exist_ok=True)
+    objects = in_blender.build(demolition())
+    scene: Any = bpy.context.scene
+    _dress(objects)
+    _light_and_frame(scene)
+    bake_with_progress(scene, threads=0)
+    save_blend(blend)
+    say("info", f"Solved {len(objects)} bodies in {scene.cairn.solve_seconds:.1f} s. Rendering one frame.")
+    _render(scene, picture)
+    print(f"Open {blend} in Blender and press Space. {picture} shows frame {HIT_FRAME}.")
+
+
+def _dress(objects: list[Any]) -> None:
+    for mesh, member in {member.data: member for member in objects}.items():
+        kind = member.name.split()[0]
+        material: Any = bpy.data.materials.new(kind)
+        material.diffuse_color = (*_COLOURS.get(kind, _IRON), 1)
+        if material.node_tree is None:
+            material.use_nodes = True
+        tree = material.node_tree
+        shader = next(node for node in tree.nodes if node.type == "BSDF_PRINCIPLED")
+        shader.inputs["Base Color"].default_value = material.diffuse_color
+        shader.inputs["Roughness"].default_value = 0.9 if kind in _COLOURS else 0.35
+        mesh.materials.append(material)
+        if kind == "Ball":
+            mesh.shade_smooth()
+        if kind == "Brick":
+            source, ramp = tree.nodes.new("ShaderNodeObjectInfo"), tree.nodes.new("ShaderNodeValToRGB")
+            dark, light = ramp.color_ramp.elements
+            dark.color, light.color = (0.36, 0.07, 0.035, 1), (0.74, 0.33, 0.15, 1)
+            tree.links.new(source.outputs["Random"], ramp.inputs[0])
+            tree.links.new(ramp.outputs[0], shader.inputs["Base Color"])
+
+
+def _light_and_frame(scene: Any) -> None:
+    def add(data: Any, at: tuple[float, float, float], towards: tuple[float, float, float]) -> Any:
+        added = bpy.data.objects.new(data.name, data)
+        added.location, added.rotation_euler = at, (Vector(towards) - Vector(at)).to_track_quat("-Z", "Y").to_euler()
+        scene.collection.objects.link(added)
+        return added
+
+    sun: Any = bpy.data.lights.new("Sun", "SUN")
+    sun.energy, sun.angle = 3.0, 0.08
+    add(sun, (-7, -9, 12), (0, 0, 0))
+    scene.camera = add(bpy.data.cameras.new("Camera"), (-4, -17, 6), (0.4, 0, 2.7))
+    scene.world = bpy.data.worlds.new("Sky")
+    if scene.world.node_tree is None:
+        scene.world.use_nodes = True
+    next(node for node in scene.world.node_tree.nodes if node.type == "BACKGROUND").inputs[0].default_value = (
+        0.45, 0.55, 0.7, 1
+    )  # fmt: skip
+    scene.view_settings.view_transform = "Standard"
+
+
+def _render(scene: Any, path: Path) -> None:
+    """Cycles on the processor is the one engine that needs neither a screen nor a GPU."""
+    scene.render.engine, scene.cycles.device = "CYCLES", "CPU"
+    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 24, 2, False
+    scene.render.resolution_x, scene.render.resolution_y, scene.render.resolution_percentage = 960, 540, 100
+    scene.frame_set(HIT_FRAME)
+    try:
+        bpy.ops.render.render()
+        bpy.data.images["Render Result"].save_render(str(path.absolute()))
+    except RuntimeError as error:
+        raise CommandError(f"Cannot write {path}: {error}") from error

@@ -1,0 +1,103 @@
+"""`cairn wedge`: many takes of one scene, with a table and a picture to choose from."""
+
+from __future__ import annotations
+
+import csv
+from argparse import Namespace
+from math import ceil, sqrt
+from pathlib import Path
+
+import numpy as np
+
+from ..core.files.cache import map_motion
+from ..core.files.disk import FileError, replacing, writing
+from ..core.files.header import Take, read_header
+from ..core.files.identity import Identity, identify
+from ..core.files.scene_file import load_scene
+from ..core.keyed import value_at
+from ..core.motion import Motion
+from ..core.scene import Scene
+from .cluster import Farm, connected
+from .contact_sheet import draw_contact_sheet
+from .takes import list_takes, scene_of_take, take_name
+from .terminal import CommandError, progress_bar, say
+
+SUMMARY_NAME, SHEET_NAME = "summary.csv", "contact-sheet.png"
+_FIGURES = ("mean_travel", "final_speed", "broken_joints", "warnings")
+_MOST_COLUMNS = 8
+
+
+def wedge(options: Namespace) -> None:
+    scene, folder = load_scene(options.scene_file), options.out
+    identity = identify(scene)
+    takes = {take_name(take): take for take in list_takes(options.vary, options.seeds)}
+    scene_of_take(scene, {name: values[0] for name, values in options.vary})  # refuses what would change nothing
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+
+    motions = {
+        name: None if options.restart else _finished(folder, take, scene, identity) for name, take in takes.items()
+    }
+    missing = [name for name in takes if motions[name] is None]
+    failures: dict[str, str] = {}
+    if missing:
+        with connected(options.scheduler, options.workers, len(missing)) as client, progress_bar("Takes") as progress:
+            failures = Farm(client, scene, identity, folder, options.restart).run([takes[n] for n in missing], progress)
+        motions |= {name: map_motion(folder / name, scene, identity) for name in missing if name not in failures}
+
+    rows = [_row(take, scene, motions[name], failures.get(name, "")) for name, take in takes.items()]
+    with replacing(folder / SUMMARY_NAME) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        table = csv.DictWriter(file, list(rows[0]))
+        table.writeheader()
+        table.writerows(rows)
+    draw_contact_sheet(folder / SHEET_NAME, scene, motions, _columns(list(takes.values())))
+
+    _print_table([{key: row[key] for key in ("take", "status", *_FIGURES)} for row in rows])
+    print(f"Solved {len(missing) - len(failures)} takes and reused {len(takes) - len(missing)}: {folder}")
+    for name, reason in failures.items():
+        say("warning", f"{name}: {reason}")
+    if failures:
+        raise CommandError(f"{len(failures)} of {len(takes)} takes failed. Running this again retries only those.")
+
+
+def _finished(folder: Path, take: Take, scene: Scene, identity: Identity) -> Motion | None:
+    cache = folder / take_name(take)
+    try:
+        return map_motion(cache, scene, identity) if read_header(cache).take == take else None
+    except (FileError, OSError, ValueError):
+        return None  # the farm goes on with it, or says what is wrong
+
+
+def _row(take: Take, scene: Scene, motion: Motion | None, failure: str) -> dict[str, str]:
+    figures = [""] * len(_FIGURES)
+    if motion is not None:
+        active = [value_at(body.mass, 0) != 0 for body in scene.bodies]
+        travel = np.linalg.norm(motion.position[-1, active] - motion.position[0, active], axis=1)
+        speed = np.linalg.norm(motion.velocity[-1, active], axis=1).max(initial=0)
+        warnings = sum(note.level == "WARNING" for note in motion.notes)
+        figures = [
+            f"{travel.sum() / max(len(travel), 1):.4g}",
+            f"{speed:.4g}",
+            str(motion.broken[-1].sum()),
+            str(warnings),
+        ]
+    return {
+        "take": take_name(take),
+        **{name: str(value) for name, value in take.items()},
+        "status": "failed" if motion is None else "done",
+        **dict(zip(_FIGURES, figures)),
+        "error": failure and f"Error: {failure}",  # a cell that began with a body's name could be read as a formula
+    }
+
+
+def _columns(takes: list[Take]) -> int:
+    """A row of the sheet runs through the values of the last setting, where that gives a fair shape."""
+    across = len({tuple(take.values())[-1:] for take in takes})
+    return across if 1 < across <= _MOST_COLUMNS else ceil(sqrt(len(takes)))
+
+
+def _print_table(rows: list[dict[str, str]]) -> None:
+    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths)).rstrip())
