@@ -80,8 +80,8 @@ def _light_and_frame(scene: Any) -> None:
 def _render(scene: Any, path: Path) -> None:
     """Cycles on the processor is the one engine that needs neither a screen nor a GPU."""
     scene.render.engine, scene.cycles.device = "CYCLES", "CPU"
-    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 24, 2, False
-    scene.render.resolution_x, scene.render.resolution_y, scene.render.resolution_percentage = 960, 540, 100
+    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 10, 2, False
+    scene.render.resolution_x, scene.render.resolution_y, scene.render.resolution_percentage = 800, 450, 100
     scene.frame_set(HIT_FRAME)
     try:
         bpy.ops.render.render()
