@@ -1,4 +1,4 @@
-"""Writes channels into an action in bulk: one slot for each object, linear keys, none inside a resting span."""
+"""Writes channels into actions in bulk: one slot for each object, linear keys, none inside a resting span."""
 
 from __future__ import annotations
 
@@ -13,14 +13,16 @@ from .channels import Channels
 from .record import LABEL, mark
 
 LINEAR = 1
+SLOTS_IN_ACTION = 1000  # Blender searches them for every object on every frame
 NO_CHANGE = 1e-12  # what converting an unchanged rotation may round to
 
 
 class ActionWriter:
-    """Makes its action when the first keys come."""
+    """Makes its actions as the keys come."""
 
     def __init__(self, first_frame: int, frames: int) -> None:
-        self.action: Any = None
+        self._stand_in: Any = None
+        self._bags = 0
         self._times = np.arange(first_frame, first_frame + frames, dtype=np.float32)
         self._linear = np.full(frames, LINEAR, np.uint8)
 
@@ -58,11 +60,29 @@ class ActionWriter:
         return points.ravel(), kept.sum(axis=1).tolist()
 
     def _new_bag(self, name: str) -> Any:
-        if self.action is None:
-            self.action = bpy.data.actions.new(LABEL)
-            mark(self.action)
-            self.action.layers.new("Layer").strips.new(type="KEYFRAME")
-            # Without a set range, every new NLA strip would search all curves for one.
-            self.action.use_frame_range = True
-            self.action.frame_range = self._times[0], max(self._times[-1], self._times[0] + 1)
-        return self.action.layers[0].strips[0].channelbags.new(self.action.slots.new("OBJECT", name))
+        if self._bags % SLOTS_IN_ACTION == 0:
+            self._start_action()
+        self._bags += 1
+        # `slots.new` visits every data-block in the file. Keying an object makes a slot without that.
+        animation = self._stand_in.animation_data
+        animation.action_slot, animation.last_slot_identifier = None, f"OB{name}"
+        curve = animation.action.fcurve_ensure_for_datablock(self._stand_in, "location")
+        bag = animation.action.layers[0].strips[0].channelbag(animation.action_slot)
+        bag.fcurves.remove(curve)
+        return bag
+
+    def _start_action(self) -> None:
+        action = bpy.data.actions.new(LABEL)
+        mark(action)
+        # Without a set range, every new NLA strip would search all curves for one.
+        action.use_frame_range = True
+        action.frame_range = self._times[0], max(self._times[-1], self._times[0] + 1)
+        self._stand_in = self._stand_in or new_empty("")
+        self._stand_in.animation_data_create().action = action
+
+
+def new_empty(name: str) -> Any:
+    """In no collection. `delete_unused_keys` deletes it unless a record holds it."""
+    empty = bpy.data.objects.new(f"{LABEL} {name}", None)
+    mark(empty, is_guide=True)
+    return empty

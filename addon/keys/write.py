@@ -12,11 +12,11 @@ from mathutils import Matrix
 from ...core import Motion, SceneError
 from ..messages import listed
 from ..shot import Shot, Target
-from .action import ActionWriter
+from .action import ActionWriter, new_empty
 from .binding import Binding
 from .channels import delta_channels, guide_channels, keep_angles, needs_guide
 from .free import Bake, delete_unused_keys, put_on, refresh, take_off
-from .record import LABEL, mark
+from .record import LABEL, is_marked, mark
 
 BATCH = 50_000  # body-frames converted at once: bounds the memory, and stays in the processor's cache
 
@@ -35,10 +35,8 @@ def write_keys(scene: Any, shot: Shot, motion: Motion) -> None:
         raise
     finally:
         delete_unused_keys()
-    for action in bpy.data.actions:
-        if action.name.startswith(f"{LABEL}.") and LABEL not in bpy.data.actions:
-            action.name = LABEL  # the earlier bake held this name
-            break
+    for action in [action for action in bpy.data.actions if is_marked(action) and not action.library]:
+        action.name = LABEL  # takes the lowest number that is free, now that the earlier bake is gone
     refresh(scene)
 
 
@@ -71,9 +69,9 @@ def _bindings(shot: Shot, motion: Motion) -> list[Binding]:
                 slots = deltas.write(names, delta_channels(owners, targets, motion), skip_constant=True)
             for obj, target, slot in zip(owners, targets, slots, strict=True):
                 if mode is None:
-                    bindings[target.uid] = Binding(obj, guide=_new_guide(obj.name, target, guides.action, slot))
+                    bindings[target.uid] = Binding(obj, guide=_new_guide(obj.name, target, slot))
                 elif slot:
-                    bindings[target.uid] = Binding(obj, deltas.action, slot)
+                    bindings[target.uid] = Binding(obj, slot.id_data, slot)
 
     for uid in shot.entangled & objects.keys():
         if not objects[uid].library:
@@ -99,22 +97,16 @@ def _batches(pairs: Sequence[Pair], frames: int) -> Iterator[tuple[list[Any], li
         yield [obj for obj, _ in batch], [target for _, target in batch]
 
 
-def _new_guide(name: str, target: Target, action: Any, slot: Any) -> Any:
+def _new_guide(name: str, target: Target, slot: Any) -> Any:
     """An empty, in no collection, that is keyed with the body's world transform."""
-    guide = _new_empty(name)
+    guide = new_empty(name)
     guide.rotation_mode = "QUATERNION"
     animation = guide.animation_data_create()
-    animation.action, animation.action_slot = action, slot
+    animation.action, animation.action_slot = slot.id_data, slot
     if target.shear is None:
         return guide
-    sheared = _new_empty(name)  # keys cannot hold shear, but a parent inverse can
+    sheared = new_empty(name)  # keys cannot hold shear, but a parent inverse can
     sheared.parent = guide
     sheared.matrix_parent_inverse = Matrix(target.shear.tolist()).to_4x4()
     mark(sheared, is_guide=True, parent=guide)  # a parent alone would not be saved
     return sheared
-
-
-def _new_empty(name: str) -> Any:
-    empty = bpy.data.objects.new(f"{LABEL} {name}", None)
-    mark(empty, is_guide=True)
-    return empty

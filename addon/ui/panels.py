@@ -14,7 +14,7 @@ from ..read.world import last_scene_frame
 from .operators import missing_packages_text
 
 MESSAGES_SHOWN = 12
-LETTER_WIDTH = 6.3  # pixels at an interface scale of 1
+LETTER_WIDTH = 5.8  # pixels at an interface scale of 1
 INDENT = 80  # pixels for margins and the icon
 
 
@@ -57,9 +57,8 @@ class CAIRN_PT_scene(Panel):
         if world is None:
             _paragraph(layout, context, "Add bodies with Object > Rigid Body.", "INFO")
         elif world.point_cache.frame_end < last_scene_frame(scene):
-            row = layout.row()
-            row.label(text=f"Ends at frame {world.point_cache.frame_end}", icon="ERROR")
-            row.operator("cairn.extend_range")
+            _paragraph(layout, context, f"The simulation ends at frame {world.point_cache.frame_end}.", "ERROR")
+            layout.operator("cairn.extend_range")
         if is_marked(scene):
             self._draw_result(layout.box(), context)
 

@@ -150,8 +150,8 @@ def test_field_from_a_mesh(scene, kind, strength, shape):
     ("texture", "settings"),
     [
         ("MAGIC", {"texture_mode": "RGB"}),
-        ("MAGIC", {"texture_mode": "CURL", "strength": 5}),
-        ("MAGIC", {"texture_mode": "GRADIENT", "use_2d_force": True, "strength": 10}),
+        ("MAGIC", {"texture_mode": "CURL", "strength": 0.4}),
+        ("MAGIC", {"texture_mode": "GRADIENT", "use_2d_force": True, "strength": 3}),
         ("BLEND", {"strength": 10}),
     ],
 )

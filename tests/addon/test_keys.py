@@ -7,8 +7,8 @@ from mathutils import Matrix, Quaternion, Vector
 
 import cairn
 from cairn.addon.curves import all_curves
+from cairn.addon.keys import action, write
 from cairn.addon.keys.free import free_keys
-from cairn.addon.keys.write import write_keys
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import animate, armature, assign, cube, key, moved, play, snapshot
 from cairn.tests.addon.rigs import RIGS, rigged
@@ -69,6 +69,19 @@ def test_resting_spans_and_still_bodies_cost_no_keys():
     key(lambda _: (Vector(), STILL))
     assert body.animation_data is None
     assert not bpy.data.actions
+
+
+def test_many_bodies_are_split_over_actions_and_batches(monkeypatch):
+    monkeypatch.setattr(action, "SLOTS_IN_ACTION", 2)
+    monkeypatch.setattr(write, "BATCH", 3 * 13)
+    bodies = [rigged(name) for name in ("XYZ", "own_keys", "still_parent", "driven", "mirrored")]
+    before, starts = snapshot(), play(bodies, [1])[0]
+    key()
+    key()
+    assert sorted(len(each.slots) for each in bpy.data.actions if "cairn_bake" in each) == [1, 2, 2]
+    assert play(bodies) == pytest.approx(np.stack([moved(start, range(13)) for start in starts], axis=1), abs=1e-4)
+    free_keys(bpy.context.scene)
+    assert snapshot() == before
 
 
 def test_slow_creep_is_not_taken_for_rest():
@@ -133,5 +146,5 @@ def test_a_short_motion_holds_its_last_pose(scene):
     shot.scene.frames, frames = 4, shot.scene.frames
     motion = helpers.motion_of(shot)
     shot.scene.frames = frames
-    write_keys(scene, shot, motion)
+    write.write_keys(scene, shot, motion)
     assert play([body], [5, 13])[:, 0] == pytest.approx(moved(start, [4, 4]), abs=1e-4)
