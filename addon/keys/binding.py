@@ -26,7 +26,9 @@ class Binding:
 def binding_of(obj: Any) -> Binding:
     record = obj[RECORD]
     binding = Binding(obj, guide=record.get("guide"), leaves_world="collections" in record)
-    if obj.animation_data:
+    if "had_animation_data" in record and obj.animation_data:
+        if obj.animation_data.use_tweak_mode:  # it hides the active action, and locks the tracks
+            obj.animation_data.use_tweak_mode = False
         for player in players(obj.animation_data):
             if is_marked(player.action):
                 binding.action, binding.slot = player.action, player.action_slot
@@ -95,8 +97,6 @@ def _play(animation: Any, action: Any, slot: Any) -> None:
 
 def _stop_playing(obj: Any, record: Any) -> None:
     animation = obj.animation_data
-    if animation.use_tweak_mode:
-        animation.use_tweak_mode = False
     for track in list(animation.nla_tracks):
         ours = [strip for strip in track.strips if is_marked(strip.action)]
         if ours and len(ours) == len(track.strips):

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...core import SceneError
 from ..curves import animated_paths
-from ..messages import listed
+from ..messages import Report, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,7 @@ class Cast:
     enabled: set[Any]  # the objects that the view layer evaluates
 
 
-def find_cast(scene: Any, view_layer: Any) -> Cast:
+def find_cast(scene: Any, view_layer: Any, report: Report) -> Cast:
     world = scene.rigidbody_world
     members = _by_name(obj for obj in _objects_in(world.collection) if obj.type == "MESH" and obj.rigid_body)
     if not members:
@@ -43,12 +43,17 @@ def find_cast(scene: Any, view_layer: Any) -> Cast:
             parts.setdefault(root, []).append(obj)
 
     enabled = set(_enabled_in_layer(view_layer.layer_collection))
+    joints = _by_name(obj for obj in _objects_in(world.constraints) if obj.rigid_body_constraint)
+    for obj in _by_name(obj for obj in enabled.difference(members) if obj.rigid_body):
+        report.warn(obj, "is not in the Rigid Body World's Collection, so it takes no part. Link it there.")
+    for obj in _by_name(obj for obj in enabled.difference(joints) if obj.rigid_body_constraint):
+        report.warn(obj, "is not in the Rigid Body World's Constraints, so it does nothing. Link it there.")
     chosen = world.effector_weights.collection
     candidates = set(_enabled_in(chosen)) if chosen else enabled
     return Cast(
         bodies=bodies,
         parts=parts,
-        joints=_by_name(obj for obj in _objects_in(world.constraints) if obj.rigid_body_constraint),
+        joints=joints,
         effectors=_by_name(obj for obj in candidates if has_field(obj) or obj.particle_systems),
         enabled=enabled,
     )

@@ -12,7 +12,7 @@ from ..curves import animated_paths
 from ..messages import Report
 from ..transforms import Array, inverse, multiply, rotate
 from .cast import Cast, has_field
-from .dependencies import may_deform
+from .dependencies import leaders, may_deform
 from .field_units import KINDS, coefficients, field_settings
 from .meshes import triangles_of, vertices_of
 from .poses import Poses
@@ -138,6 +138,8 @@ class FieldReader:
         if carrier:
             origin, turn, _, _ = self._poses.over_time(carrier)
             position, rotation = rotate(inverse(turn), position - origin), multiply(inverse(turn), rotation)
+        elif not leaders(obj).isdisjoint(simulated):
+            self._report.warn(obj, "the field cannot follow a simulated body by constraint or driver. Parent it to it.")
         return {
             "body": simulated.get(carrier),
             "position": keyed_if_changing(position),

@@ -29,7 +29,7 @@ def read_shot(scene: Any) -> Shot:
         undo.enter_context(set_aside(scene))
         running = running_frames(scene, frames, report)
         undo.enter_context(bullet.switched_off(scene))
-        cast = find_cast(scene, stage.view_layer_of(scene))
+        cast = find_cast(scene, stage.view_layer_of(scene), report)
         parts = [part for children in cast.parts.values() for part in children]
         skipped = [modifier for obj in cast.bodies + parts for modifier in modifiers_to_skip(obj)]
         undo.enter_context(stage.overridden(skipped, "show_viewport", False))

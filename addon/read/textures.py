@@ -10,7 +10,7 @@ from ...core.field import Grid
 from ..transforms import Array, rotate
 
 SAMPLES = 32_768
-PADDING = 0.25  # of the region's longest side, for the bodies to move into
+PADDING = 0.5  # of the region's longest side, for the bodies to move into
 
 
 def sample_texture(obj: Any, matrix: Array, rotation: Array, points: Array) -> tuple[Grid, float]:

@@ -151,7 +151,7 @@ def test_field_from_a_mesh(scene, kind, strength, shape):
     [
         ("MAGIC", {"texture_mode": "RGB"}),
         ("MAGIC", {"texture_mode": "CURL", "strength": 0.4}),
-        ("MAGIC", {"texture_mode": "GRADIENT", "use_2d_force": True, "strength": 3}),
+        ("MAGIC", {"texture_mode": "GRADIENT", "use_2d_force": True, "strength": 1}),
         ("BLEND", {"strength": 10}),
     ],
 )

@@ -63,7 +63,21 @@ def driven_world():
     return bpy.context.scene
 
 
+def outside(obj, collection):
+    getattr(bpy.context.scene.rigidbody_world, collection).objects.unlink(obj)
+    return obj
+
+
+def tethered_field():
+    source = field("WIND")
+    source.constraints.new("COPY_LOCATION").target = cube()
+    return source
+
+
 WARNINGS = {
+    "takes no part": lambda: outside(cube(), "collection"),
+    "World's Constraints": lambda: outside(joint("FIXED", cube(), cube()), "constraints"),
+    "cannot follow a simulated body by constraint": tethered_field,
     "no vertices": without_vertices,
     "no faces": lambda: rigid(mesh("circle"), shape="MESH"),
     "collides with nothing": lambda: cube(shape="COMPOUND"),

@@ -34,6 +34,7 @@ def test_everything_is_sampled_in_one_walk_and_the_frame_is_put_back(scene, visi
     animate(body.rigid_body, "mass", {1: 1, 13: 2})
     animate(scene, "gravity", {1: (0, 0, 0), 13: (0, 0, -1)})
     animate(helpers.field("WIND").field, "strength", {1: 0, 13: 24})
+    animate(scene.rigidbody_world.effector_weights, "wind", {1: 1, 13: 2})
     scene.frame_set(5, subframe=0.25)
     shot = read()
     assert [frame for _, frame in visits] == list(range(1, 14))
@@ -41,6 +42,7 @@ def test_everything_is_sampled_in_one_walk_and_the_frame_is_put_back(scene, visi
     assert shot.scene.bodies[0].mass.values == pytest.approx(1 + RAMP)
     assert shot.scene.gravity.values[:, 2] == pytest.approx(-RAMP)
     assert shot.scene.fields[0].strength.values == pytest.approx(RAMP)
+    assert shot.scene.fields[0].weight.values == pytest.approx(1 + RAMP)
 
 
 @pytest.mark.parametrize(
