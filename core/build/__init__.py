@@ -1,0 +1,1 @@
+"""Turns a Scene into the tables of a World."""

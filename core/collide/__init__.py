@@ -1,0 +1,1 @@
+"""Finds where bodies touch."""

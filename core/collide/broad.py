@@ -1,0 +1,181 @@
+"""Keeps the list of pairs whose boxes overlap.
+
+A part that escapes from its box grows it and adds the pairs that are new. After many escapes the tree and the list
+are made afresh, in the order of space, and each pair takes over what its predecessor knew.
+"""
+
+from __future__ import annotations
+
+from ..jit.kernels import inline, kernel
+from ..jit.memory import Memory
+from ..jit.pool import Pool
+from ..jit.records import local
+from ..jit.vectors import LANES
+from ..maths import largest
+from ..state import ESCAPES, MANIFOLDS_USED, Bounds, Pair, World
+from .foresight import roomy_box
+from .tree import EMPTY_HIGH, EMPTY_LOW, Walk, arrange, begin_walk, next_overlap, refit, set_box
+
+SEARCH_BLOCK, PAIR_BLOCK = 64, 512
+
+
+@kernel
+def plant_tree(w: World, start: int, stop: int) -> None:
+    for rank in range(len(w.leaves)):
+        leaf = w.leaves[rank]
+        bounds, body = w.bounds[leaf.item], w.bodies[w.parts[leaf.item].body]
+        bounds.low, bounds.high = roomy_box(w, w.parts[leaf.item], body)
+        bounds.old_low, bounds.old_high, bounds.first_pair = EMPTY_LOW, EMPTY_HIGH, -1
+        leaf.centre = (bounds.low + bounds.high) * 0.5
+    arrange(w.leaves, w.nodes)
+    searchers, ordered = 0, 0
+    for rank in range(len(w.leaves)):
+        part = w.leaves[rank].item
+        bounds = w.bounds[part]
+        bounds.rank, bounds.has_escaped = rank, w.members[bounds.body].mass > 0
+        set_box(w.nodes[rank // LANES], rank % LANES, bounds.low, bounds.high)
+        if bounds.has_escaped:
+            w.searchers[searchers] = part
+            searchers += 1
+        if w.parts_of_bodies[w.bodies[bounds.body].first_part] == part:
+            w.body_order[ordered] = bounds.body
+            ordered += 1
+    w.searcher_count = searchers
+    refit(w.nodes, len(w.leaves))
+    for index in range(w.old_pair_count):
+        pair = w.old_pairs[index]
+        pair.next_pair, w.bounds[pair.part_a].first_pair = w.bounds[pair.part_a].first_pair, index
+
+
+@kernel
+def grow_boxes(w: World, start: int, stop: int) -> None:
+    searchers = 0
+    for rank in range(len(w.leaves)):
+        part = w.leaves[rank].item
+        bounds = w.bounds[part]
+        if bounds.has_escaped:
+            low, high = roomy_box(w, w.parts[part], w.bodies[bounds.body])
+            bounds.low, bounds.high = min(bounds.low, low), max(bounds.high, high)
+            set_box(w.nodes[rank // LANES], rank % LANES, bounds.low, bounds.high)
+            w.searchers[searchers] = part
+            searchers += 1
+    w.searcher_count = searchers
+    refit(w.nodes, len(w.leaves))
+
+
+@inline
+def _is_new_pair(w: World, mine: Bounds, other: Bounds) -> bool:
+    if mine.body == other.body or (other.has_escaped and other.rank < mine.rank):
+        return False
+    if largest(max(mine.old_low - other.old_high, other.old_low - mine.old_high)) < 0:
+        return False
+    a, b = w.bodies[mine.body], w.bodies[other.body]
+    if not a.layers & b.layers or w.members[mine.body].mass + w.members[other.body].mass == 0:
+        return False
+    fewer = a if a.joint_count < b.joint_count else b
+    for k in range(fewer.first_joint, fewer.first_joint + fewer.joint_count):
+        joint = w.joints[w.joints_of_bodies[k]]
+        if not joint.collides and joint.a + joint.b == mine.body + other.body:
+            return False
+    return True
+
+
+@kernel
+def _search(w: World, searcher: int, first: int) -> int:
+    """Counts a part's new pairs, and writes them from `first` on unless that is negative."""
+    part, walk, count = w.searchers[searcher], local(Walk), 0
+    mine = w.bounds[part]
+    begin_walk(walk, w.nodes)
+    while True:
+        other = next_overlap(walk, w.nodes, mine.low, mine.high)
+        if other < 0:
+            break
+        if _is_new_pair(w, mine, w.bounds[other]):
+            if first >= 0:
+                _begin_pair(w, first + count, min(part, other), max(part, other))
+            count += 1
+    return count
+
+
+@inline
+def _begin_pair(w: World, index: int, part_a: int, part_b: int) -> None:
+    old = w.bounds[part_a].first_pair if w.old_pair_count else -1
+    while old >= 0 and w.old_pairs[old].part_b != part_b:
+        old = w.old_pairs[old].next_pair
+    if old >= 0:
+        w.pairs[index] = w.old_pairs[old]
+        return
+    pair: Pair = w.pairs[index]
+    pair.part_a, pair.part_b, pair.body_a, pair.body_b = part_a, part_b, w.bounds[part_a].body, w.bounds[part_b].body
+    pair.slack, pair.has_axis, pair.looked_at, pair.seen_in = -1.0, False, -1, -1
+    pair.first_manifold, pair.manifold_count, pair.manifold_room, pair.simplex_count = 0, 0, 0, 0
+
+
+@kernel
+def count_pairs(w: World, start: int, stop: int) -> None:
+    for searcher in range(start, stop):
+        w.finds[searcher].count = _search(w, searcher, -1)
+
+
+@kernel
+def list_pairs(w: World, start: int, stop: int) -> None:
+    for searcher in range(start, stop):
+        if w.finds[searcher].count:
+            _search(w, searcher, w.finds[searcher].first)
+
+
+@kernel
+def end_search(w: World, start: int, stop: int) -> None:
+    """After a rebuild, also finds each pair's manifolds a new place, and notes it in `next_pair`."""
+    for index in range(len(w.bounds)):
+        bounds = w.bounds[index]
+        bounds.old_low, bounds.old_high, bounds.has_escaped = bounds.low, bounds.high, False
+    if w.old_pair_count:
+        used = 1
+        for index in range(w.pair_count):
+            w.pairs[index].next_pair = used
+            used += w.pairs[index].manifold_count
+        w.tallies[MANIFOLDS_USED] = used
+
+
+@kernel
+def move_manifolds(w: World, start: int, stop: int) -> None:
+    for index in range(start, stop):
+        pair = w.pairs[index]
+        for k in range(pair.manifold_count):
+            w.manifolds[pair.next_pair + k] = w.old_manifolds[pair.first_manifold + k]
+        pair.first_manifold, pair.manifold_room = pair.next_pair, pair.manifold_count
+
+
+def update_pairs(world: Memory, pool: Pool) -> None:
+    escapes = int(world["tallies"][ESCAPES])
+    if not escapes:
+        return
+    world["tallies"][ESCAPES] = 0
+    world["escapes_left"] -= escapes
+    if rebuild := world["escapes_left"] < 0:
+        world["escapes_left"] = len(world["parts"]) // 3 + 16
+        world.swap("pairs", "old_pairs")
+        world["old_pair_count"], world["pair_count"] = world["pair_count"], 0
+    pool.run(plant_tree if rebuild else grow_boxes, world, 1)
+
+    searchers = world["searcher_count"]
+    pool.run(count_pairs, world, searchers, SEARCH_BLOCK)
+    finds = world["finds"][:searchers]
+    finds["first"] = world["pair_count"] + finds["count"].cumsum() - finds["count"]
+    pair_count = int(world["pair_count"]) + int(finds["count"].sum())
+    world.reserve("pairs", pair_count, keep=not rebuild)
+    world["pair_count"] = pair_count
+    pool.run(list_pairs, world, searchers, SEARCH_BLOCK)
+    pool.run(end_search, world, 1)
+
+    if world["old_pair_count"]:
+        world.swap("manifolds", "old_manifolds")
+        world.reserve("manifolds", world["tallies"][MANIFOLDS_USED])
+        world["manifolds"][0] = world["old_manifolds"][0]
+        pool.run(move_manifolds, world, pair_count, PAIR_BLOCK)
+        world["old_pair_count"] = 0
+
+
+def demand_rebuild(world: Memory) -> None:
+    world["escapes_left"], world["tallies"][ESCAPES] = 0, 1

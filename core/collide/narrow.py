@@ -1,0 +1,164 @@
+"""Brings every pair's manifolds up to date, and lists those that may carry load in this step.
+
+A pair is looked at again only when it has moved enough. Until then its gaps follow the bodies linearly.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from ..geometry import MESH
+from ..jit.atomics import atomic_add
+from ..jit.kernels import inline, kernel
+from ..jit.memory import Memory
+from ..jit.pool import Pool
+from ..jit.records import Array, Record, local
+from ..jit.vectors import Vec3, cross, dot
+from ..maths import HUGE, length
+from ..state import MANIFOLDS_USED, TIES_USED, Manifold, Pair, Tie, Trace, World
+from ..tolerances import FRESH, FRESH_IN_CROWD, LAPSE_STEPS, MARGIN
+from .convex import begin_convex
+from .manifolds import clear_impulses, store_manifolds
+from .mesh_pairs import collide_meshes
+from .patches import MAX_PATCHES, Patches
+from .separation import Encounter
+from .solid_pairs import collide_solids
+from .sweep import Sweep, begin_sweep, pose_both
+from .triangles import collide_triangles
+
+BLOCK = 128
+MESH_ROOM = 0.15  # of the pair's size; how far a part that touches nothing looks for triangles
+
+
+class _Block(Record):
+    ties: Annotated[Array[Tie], BLOCK * 2 * MAX_PATCHES]
+
+
+class _Saved(Record):
+    pair: Pair
+
+
+@inline
+def _margin(w: World, size: float) -> float:
+    return MARGIN * size + w.sag
+
+
+@kernel
+def _look(w: World, index: int) -> bool:
+    """False, with the pair unchanged, if there is no room for its manifolds."""
+    e, sweep, found, before, pair = local(Encounter), local(Sweep), local(Patches), local(_Saved), w.pairs[index]
+    before.pair = pair
+    a, b = w.bodies[pair.body_a], w.bodies[pair.body_b]
+    begin_convex(w, e.a, pair.part_a)
+    begin_convex(w, e.b, pair.part_b)
+    pose_both(w, e, 0.0)
+    begin_sweep(w, e, sweep)
+    e.size = found.size = min(w.parts[pair.part_a].size, w.parts[pair.part_b].size)
+    is_crowded = w.traces[pair.body_a].is_crowded or w.traces[pair.body_b].is_crowded
+    margin, fresh = _margin(w, e.size), (FRESH_IN_CROWD if is_crowded else FRESH) * e.size
+    sweep.margin = 2 * margin
+    found.count, found.reach = 0, sweep.margin + fresh + length(sweep.travel) + sweep.turning
+
+    if e.b.kind != MESH:
+        collide_solids(w, pair, e, sweep, found)
+        pair.has_axis = found.count == 0
+        slack = sweep.clearance - margin if pair.has_axis else fresh
+    else:
+        room = sweep.margin + fresh if pair.manifold_count else max(MESH_ROOM * e.size, sweep.margin)
+        if e.a.kind == MESH:
+            clearance = collide_meshes(w, e, sweep, found, room)
+        else:
+            clearance = collide_triangles(w, e, sweep, found, room)
+        slack = min(max(clearance - margin, margin), fresh if found.count else HUGE)
+
+    if found.count + pair.manifold_count and not store_manifolds(w, pair, found):
+        w.pairs[index] = before.pair
+        return False
+    # Manifolds made for a later moment of the step do not outlive it.
+    pair.slack = 0.0 if found.count and e.a.clock > w.elapsed else max(slack, 0.0)
+    pair.offset, pair.odometer, pair.looked_at = a.position - b.position, a.odometer + b.odometer, w.step
+    return True
+
+
+@inline
+def _is_due(w: World, pair: Pair, a: Trace, b: Trace) -> bool:
+    if pair.slack < 0:
+        return True
+    if w.is_second_look and not (a.is_surprised or b.is_surprised):
+        return False
+    shift, slack = a.ahead - b.ahead - pair.offset, pair.slack
+    turning = a.odometer + b.odometer - pair.odometer
+    if pair.has_axis:
+        return turning - dot(shift, pair.axis) > slack
+    if pair.manifold_count and w.step - pair.looked_at >= LAPSE_STEPS:
+        slack = min(slack, 3 * FRESH * w.manifolds[pair.first_manifold].size)
+    return turning > slack or dot(shift, shift) > (slack - turning) ** 2
+
+
+@inline
+def _update(w: World, manifold: Manifold, shift: Vec3, turn_a: Vec3, turn_b: Vec3, is_cached: bool) -> None:
+    """Decides whether it is active, given the motion expected in this step; a cached one has just made it too."""
+    normal, least = manifold.normal, HUGE
+    lever_b = cross(normal, turn_b)
+    lever = cross(normal, turn_a) - lever_b
+    common = dot(normal, shift + manifold.drift * w.h) - dot(manifold.offset, lever_b)
+    for k in range(manifold.count):
+        point = manifold.points[k]
+        change = common + dot(point.arm, lever)
+        gap = point.gap + change if is_cached else point.gap
+        point.gap, point.rebound = gap, -HUGE
+        least = min(least, gap + min(change, 0.0))
+    is_active = least < _margin(w, manifold.size) or (w.is_second_look and manifold.is_active)
+    if not is_active:
+        clear_impulses(manifold)
+    manifold.is_active = is_active
+
+
+@kernel
+def collide_pairs(w: World, start: int, stop: int) -> None:
+    ties, count = local(_Block).ties, 0
+    for index in range(start, stop):
+        pair = w.pairs[index]
+        a, b = w.traces[pair.body_a], w.traces[pair.body_b]
+        if (a.is_moving or b.is_moving or pair.slack < 0) and pair.seen_in != w.passes:
+            is_due = _is_due(w, pair, a, b)
+            if is_due and not _look(w, index):
+                continue
+            if pair.manifold_count:
+                pair.seen_in = w.passes
+                is_cached = not (is_due or w.is_second_look)
+                shift, turn_a, turn_b = a.moved - b.moved, a.twisted, b.twisted
+                if not is_cached:
+                    body_a, body_b = w.bodies[pair.body_a], w.bodies[pair.body_b]
+                    shift = (body_a.heading - body_b.heading) * w.h
+                    turn_a, turn_b = body_a.heading_spin * w.h, body_b.heading_spin * w.h
+                for k in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):
+                    _update(w, w.manifolds[k], shift, turn_a, turn_b, is_cached)
+            elif is_due:
+                pair.seen_in = w.passes
+        for k in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):
+            if w.manifolds[k].is_active:
+                tie = ties[count]
+                tie.a, tie.b, tie.item, tie.points = pair.body_a, pair.body_b, k, w.manifolds[k].count
+                count += 1
+    block = w.tie_blocks[start // BLOCK]
+    block.first, block.count = atomic_add(w.tallies, TIES_USED, count), count
+    for k in range(count):
+        w.loose_ties[block.first + k] = ties[k]
+
+
+def collide(world: Memory, pool: Pool) -> None:
+    tallies, pair_count = world["tallies"], int(world["pair_count"])
+    world["passes"] += 1
+    world["tie_block_count"] = blocks = -(-pair_count // BLOCK)
+    world.reserve("tie_blocks", blocks + 1)
+    while True:
+        room = len(world["manifolds"])
+        world.reserve("loose_ties", room + len(world["groups"]))
+        world.reserve("ties", room + len(world["groups"]))
+        tallies[TIES_USED] = 0
+        pool.run(collide_pairs, world, pair_count, BLOCK)
+        if tallies[MANIFOLDS_USED] <= room:
+            return
+        wanted, tallies[MANIFOLDS_USED] = tallies[MANIFOLDS_USED], room
+        world.reserve("manifolds", wanted, keep=True)

@@ -1,0 +1,1 @@
+"""Forces, motion and rest of single bodies."""

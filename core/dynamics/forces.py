@@ -1,0 +1,65 @@
+"""Each body's free velocity, which is what it would have without rows, and its inertia in world axes."""
+
+from __future__ import annotations
+
+from math import sqrt
+
+from ..jit.kernels import inline, kernel
+from ..jit.vectors import Vec3, dot
+from ..maths import NULL, Mat3, apply, apply_transposed, length, product, scaled
+from ..state import DYNAMIC, Body, World
+
+
+@inline
+def _tension(w: World, index: int) -> float:
+    """Σ force × arm: how stiffly what pulls on a body resists its turning."""
+    body = w.bodies[index]
+    tension = body.tension
+    for k in range(body.first_joint, body.first_joint + body.joint_count):
+        joint = w.joints[w.joints_of_bodies[k]]
+        if joint.is_enabled and not joint.is_broken:
+            tension += joint.force * length(joint.arm_a if joint.a == index else joint.arm_b)
+    return tension
+
+
+@inline
+def _locked_root(body: Body, principal: Mat3, inertia: Vec3) -> Mat3:
+    """The free world axes, made orthonormal under the inertia (Gram-Schmidt), are the columns of the root."""
+    x, y, z = Vec3(body.can_turn.x, 0.0, 0.0), Vec3(0.0, body.can_turn.y, 0.0), Vec3(0.0, 0.0, body.can_turn.z)
+    weighted = scaled(principal, Vec3(sqrt(inertia.x), sqrt(inertia.y), sqrt(inertia.z)))
+    x /= length(apply_transposed(weighted, x)) + 1e-300
+    y -= x * dot(apply_transposed(weighted, x), apply_transposed(weighted, y))
+    y /= length(apply_transposed(weighted, y)) + 1e-300
+    z -= x * dot(apply_transposed(weighted, x), apply_transposed(weighted, z))
+    z -= y * dot(apply_transposed(weighted, y), apply_transposed(weighted, z))
+    return Mat3(x, y, z / (length(apply_transposed(weighted, z)) + 1e-300))
+
+
+@kernel
+def apply_forces(w: World, start: int, stop: int) -> None:
+    for index in range(start, stop):
+        body, solid = w.bodies[index], w.solids[index]
+        if w.members[index].mode != DYNAMIC:
+            solid.root, solid.inverse_mass = Mat3(NULL, NULL, NULL), NULL
+            solid.velocity, solid.spin = body.velocity, body.spin
+            continue
+        velocity = (body.velocity * body.linear_keep + w.gravity * (body.gravity_scale * w.kick)) * body.can_move
+        spin = body.spin * body.angular_keep * body.can_turn
+        body.free_velocity, body.free_spin = velocity, spin
+        if w.members[index].slot < 0:
+            continue
+
+        # A light link in a taut chain would zigzag faster than a step can follow. Extra inertia slows that, and a
+        # pull towards the mean spin damps it, while the slow swing keeps its energy.
+        principal, inertia = product(body.axes, body.inertia_axes), body.inertia
+        extra = max(-inertia * 0.5 + _tension(w, index) * w.h * w.h, NULL)
+        if dot(extra, extra) > 0:
+            inertia += extra
+            spin += apply(principal, apply_transposed(principal, body.mean_spin - spin) * extra / inertia)
+            body.free_spin = spin = spin * body.can_turn
+        if dot(body.can_turn, body.can_turn) < 3:
+            solid.root = _locked_root(body, principal, inertia)
+        else:
+            solid.root = scaled(principal, 1.0 / Vec3(sqrt(inertia.x), sqrt(inertia.y), sqrt(inertia.z)))
+        solid.inverse_mass, solid.velocity, solid.spin = body.can_move * body.inverse_mass, velocity, spin
+        body.tension = 0.0

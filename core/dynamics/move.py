@@ -1,0 +1,112 @@
+"""Takes up the solver's result and moves the bodies."""
+
+from __future__ import annotations
+
+from math import ceil
+
+from ..collide.foresight import foresee, surface_speed, tally
+from ..jit.atomics import atomic_add
+from ..jit.kernels import inline, kernel
+from ..jit.vectors import Vec3, cross, dot
+from ..maths import NULL, Quat, apply, apply_transposed, compose, length, matrix, normalised, tangent_ratio, turned
+from ..state import ANIMATED, DYNAMIC, RUNAWAYS, STATIC, SURPRISES, Body, World
+from ..tolerances import RUNAWAY
+from .rest import drowsy_mode
+
+PIECE_ANGLE = 0.25  # radians that one piece of a tumble may turn
+MAX_PIECES = 64
+SURPRISE = 0.5  # of its thickness; a body that goes this far off its heading could pass through something
+
+
+@inline
+def _tumble(body: Body, h: float) -> None:
+    """Euler's equations by the midpoint rule, with a matching turn: energy and angular momentum are both kept."""
+    inertia, angle = body.inertia, length(body.spin) * h
+    spin = apply_transposed(body.inertia_axes, apply_transposed(body.axes, body.spin))
+    pieces = min(max(ceil(angle / PIECE_ANGLE), 1), MAX_PIECES)
+    if angle > PIECE_ANGLE * MAX_PIECES:
+        spin, angle = spin * (PIECE_ANGLE * MAX_PIECES / angle), PIECE_ANGLE * MAX_PIECES
+    half_step = h / pieces * tangent_ratio((angle / pieces) ** 2)
+    gain, rotation = half_step / inertia, body.rotation
+    for _ in range(pieces):
+        middle = spin
+        for _ in range(16):
+            last, middle = middle, spin + cross(middle * inertia, middle) * gain
+            if dot(middle - last, middle - last) <= 1e-12 * dot(spin, spin):
+                break
+        axis = apply(body.inertia_axes, middle * half_step)
+        spin, rotation = middle * 2.0 - spin, normalised(compose(rotation, Quat(1.0, axis.x, axis.y, axis.z)))
+    body.rotation, body.axes = rotation, matrix(rotation)
+    body.spin = apply(body.axes, apply(body.inertia_axes, spin))
+
+
+@inline
+def _solved(w: World, index: int) -> tuple[Vec3, Vec3]:
+    body, slot = w.bodies[index], w.members[index].slot
+    if slot < 0:
+        return body.free_velocity, body.free_spin
+    change = w.changes[slot]
+    return body.free_velocity + change.linear, body.free_spin + apply(w.solids[index].root, change.angular)
+
+
+@kernel
+def find_surprises(w: World, start: int, stop: int) -> None:
+    """Gives a new heading to each body that the solver has sent far off its old one."""
+    for index in range(start, stop):
+        body, trace = w.bodies[index], w.traces[index]
+        trace.is_surprised = False
+        if w.members[index].slot >= 0:
+            velocity, spin = _solved(w, index)
+            swerve = length(velocity - body.heading) * w.h
+            if SURPRISE * body.thickness < min(swerve, length(velocity) * w.h) and swerve < RUNAWAY * body.size:
+                body.heading, body.heading_spin, trace.is_surprised = velocity, spin, True
+                tally(w, foresee(w, index), 0.0)
+                atomic_add(w.tallies, SURPRISES, 1)
+
+
+@inline
+def _move_dynamic(w: World, index: int) -> None:
+    body, trace, member = w.bodies[index], w.traces[index], w.members[index]
+    velocity, spin = _solved(w, index)
+    shift, twist = NULL, NULL
+    if member.slot >= 0:
+        push = w.pushes[member.slot]
+        shift, twist = push.linear * w.h, apply(w.solids[index].root, push.angular) * w.h
+    trace.moved, trace.twisted = velocity * w.h + shift, spin * w.h + twist
+    if not length(trace.moved) + length(trace.twisted) * body.size < RUNAWAY * body.size:
+        member.mode, body.is_lost = STATIC, True
+        body.velocity, body.spin, trace.moved, trace.twisted = NULL, NULL, NULL, NULL
+        atomic_add(w.tallies, RUNAWAYS, 1)
+        return
+    body.position += velocity * w.h + shift
+    body.velocity, body.spin = velocity, spin
+    if body.is_round or dot(body.can_turn, body.can_turn) < 3:
+        twist += spin * w.h
+    else:
+        _tumble(body, w.h)
+    if dot(twist, twist) > 0:
+        body.rotation = turned(body.rotation, twist)
+        body.axes = matrix(body.rotation)
+    body.mean_spin += (body.spin - body.mean_spin) * 0.25
+    trace.is_crowded = member.batch >= 0 and w.batches[member.batch].is_crowd and not w.batches[member.batch].allowance
+    member.drowsy_mode = drowsy_mode(w, body, trace.is_crowded)
+
+
+@kernel
+def move_bodies(w: World, start: int, stop: int) -> None:
+    escapes, fastest = 0, 0.0
+    for index in range(start, stop):
+        body, trace, mode = w.bodies[index], w.traces[index], w.members[index].mode
+        if mode == DYNAMIC:
+            _move_dynamic(w, index)
+        elif mode == ANIMATED:
+            trace.moved, trace.twisted = body.velocity * w.h, body.spin * w.h
+            body.position, body.rotation = body.position + body.velocity * w.h, turned(body.rotation, body.spin * w.h)
+            body.axes = matrix(body.rotation)
+        else:
+            continue
+        body.odometer += length(trace.twisted) * body.turn_radius + body.surface_speed * w.h
+        body.heading, body.heading_spin = body.velocity, body.spin
+        escapes += foresee(w, index)
+        fastest = max(fastest, surface_speed(body))
+    tally(w, escapes, fastest)

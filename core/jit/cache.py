@@ -1,0 +1,93 @@
+"""Compiled kernels on disk. A file is named by all the source that went into it, so it is never stale."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import re
+import sys
+import time
+import uuid
+from functools import cache
+from pathlib import Path
+
+CORE = Path(__file__).resolve().parent.parent
+CHECK_BOUNDS = os.environ.get("CAIRN_CHECK_BOUNDS", "0") not in ("", "0")
+UNUSED_SECONDS = 30 * 24 * 3600  # after which a file is taken to belong to an old release
+
+_RELATIVE_IMPORT = re.compile(rb"^\s*from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_DIGEST_SIZE = hashlib.sha256().digest_size
+_root: Path | None = None
+
+
+def set_root(path: str | os.PathLike[str]) -> None:
+    global _root
+    _root = Path(path)
+
+
+def root() -> Path:
+    if _root is not None:
+        return _root
+    if chosen := os.environ.get("CAIRN_CACHE_DIR"):
+        return Path(chosen)
+    usual = {"win32": "AppData/Local", "darwin": "Library/Caches"}.get(sys.platform, ".cache")
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / usual) / "cairn"
+
+
+@cache
+def _read_module(path: Path) -> tuple[bytes, frozenset[Path]]:
+    """A module's digest, and the modules that it imports."""
+    source = path.read_bytes()
+    imported = set()
+    for dots, module, names in _RELATIVE_IMPORT.findall(source):
+        base = path.parents[len(dots) - 1].joinpath(*module.decode().split("."))
+        imported |= {base.with_suffix(".py"), *(base / f"{name}.py" for name in re.findall(r"\w+", names.decode()))}
+    return hashlib.sha256(source).digest(), frozenset(file for file in imported if file.is_file())
+
+
+@cache
+def source_digest(path: Path) -> str:
+    """Covers a module and all that it imports, however indirectly."""
+    seen, waiting = {path}, [path]
+    while waiting:
+        found = _read_module(waiting.pop())[1] - seen
+        seen |= found
+        waiting += found
+    return hashlib.sha256(b"".join(sorted(_read_module(file)[0] for file in seen))).hexdigest()
+
+
+def load(name: str) -> bytes | None:
+    """What was saved under the name, unless it is missing or damaged."""
+    path = root() / f"{name}.kernel"
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    content = stored[_DIGEST_SIZE:]
+    if hashlib.sha256(name.encode() + content).digest() != stored[:_DIGEST_SIZE]:
+        return None
+    with contextlib.suppress(OSError):
+        path.touch()
+    return content
+
+
+def save(name: str, content: bytes) -> bool:
+    """Readers see the whole file or none of it. False if the folder cannot be written."""
+    draft = root() / f"{uuid.uuid4().hex}.kernel"
+    try:
+        root().mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(hashlib.sha256(name.encode() + content).digest() + content)
+        draft.replace(root() / f"{name}.kernel")
+    except OSError:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        return False
+    return True
+
+
+def remove_unused() -> None:
+    for path in root().glob("*.kernel"):
+        with contextlib.suppress(OSError):
+            if time.time() - path.stat().st_mtime > UNUSED_SECONDS:
+                path.unlink()

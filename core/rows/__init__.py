@@ -1,0 +1,1 @@
+"""Turns contacts and joints into constraint rows."""

@@ -1,0 +1,117 @@
+"""Builds the rows of locks, limits, springs and motors, and judges them after the solve.
+
+A joint's error has two parts. What the last step's curved path added is undone by the velocity, which keeps a
+swing's energy. What the solver left (the lag) is undone by the push, which cannot add any.
+"""
+
+from __future__ import annotations
+
+from math import sqrt
+
+from ..jit.kernels import inline, kernel
+from ..jit.records import local
+from ..jit.vectors import Vec3, cross
+from ..maths import NULL, TINY, length
+from ..state import DYNAMIC, LIMIT, LOCK, MOTOR, SPRING, Joint, Row, World
+from ..tolerances import TROUBLE
+from .axes import Reading, column, read_joint
+from .line import Line, Side, coupling, line_of, push_cap, side_of
+
+STRAIN = 30.0  # a row gives way at this many times the momentum that its island can have
+JUMP = 0.5  # of the size, or radians; a larger new error is a leap, not a curve
+
+
+@inline
+def is_working(w: World, joint: Joint) -> bool:
+    has_mover = w.members[joint.a].mode == DYNAMIC or w.members[joint.b].mode == DYNAMIC
+    return joint.is_enabled and not joint.is_broken and has_mover
+
+
+@inline
+def _line(row: Row, reading: Reading, a: Side, b: Side) -> Line:
+    directions = reading.linear if row.axis < 3 else reading.frame if row.kind == MOTOR else reading.angular
+    axis = column(directions, row.axis % 3) * row.sign
+    if row.axis < 3:
+        return line_of(a, b, -axis, cross(axis, reading.arm_a), cross(reading.arm_b, axis), NULL)
+    return line_of(a, b, NULL, -axis, axis, NULL)
+
+
+@inline
+def _aim_spring(w: World, row: Row, stretch: float, response: float) -> float:
+    """λ = -kick (k (x + θ h v) + c v). It is implicit (θ = 1) only as far as stability needs, as that damps."""
+    implicit = min(max(4 * row.stiffness * w.h * w.h * response, 1e-4), 1.0)
+    resistance = row.stiffness * implicit * w.h + row.damping
+    if resistance * w.kick * response < 1e-20:
+        row.lower, row.upper = 0.0, 0.0
+        return 0.0
+    row.softness = 1.0 / (w.kick * resistance)
+    return -row.stiffness * stretch / resistance
+
+
+@inline
+def _kept_load(w: World, row: Row) -> float:
+    return row.load * max(1.0 - w.h / w.break_interval, 0.0)
+
+
+@kernel
+def build_joint_rows(w: World, start: int, stop: int) -> None:
+    reading = local(Reading)
+    for index in range(start, stop):
+        joint = w.joints[index]
+        if not is_working(w, joint):
+            continue
+        body_a, body_b = w.bodies[joint.a], w.bodies[joint.b]
+        read_joint(joint, body_b.position - body_a.position, body_a.rotation, body_b.rotation, reading)
+        joint.angles = Vec3(reading.coordinates[3], reading.coordinates[4], reading.coordinates[5])
+        a, b = side_of(w.solids[joint.a]), side_of(w.solids[joint.b])
+        island = w.islands[w.members[joint.a if w.members[joint.a].mode == DYNAMIC else joint.b].island]
+        breaking = joint.strength * max(w.break_interval, w.h)
+        for group_index in range(joint.first_group, joint.first_group + joint.group_count):
+            group = w.groups[group_index]
+            cap = push_cap(a, b, group.size)
+            most = STRAIN * island.mass * (w.fastest + 10 * w.sag / w.h + group.size)
+            lever = group.size * island.bodies + length(reading.arm_a) + length(reading.arm_b)
+            for k in range(group.count):
+                row = group.rows[k]
+                line, unit_size = _line(row, reading, a, b), group.size if row.axis < 3 else 1.0
+                row.direction, row.turn_a, row.turn_b, row.speed = line
+                row.upper = most if row.axis < 3 else most * lever
+                row.lower, row.softness, row.lag, row.push_cap = -row.upper, 0.0, 0.0, cap * unit_size / group.size
+                error = row.sign * (reading.coordinates[row.axis] - row.limit)
+                if row.kind == LOCK:
+                    is_curve = joint.is_tracking and abs(error - row.leftover) < JUMP * unit_size
+                    row.lag = (row.leftover if is_curve else error) / w.h
+                    speed = row.lag - error / w.h
+                elif row.kind == LIMIT:
+                    row.lower, row.lag, speed = 0.0, min(error, 0.0) / w.h, -max(error, 0.0) / w.h
+                elif row.kind == SPRING:
+                    response = coupling(line, line, a.inverse_mass + b.inverse_mass)
+                    row.push_cap, speed = 0.0, _aim_spring(w, row, error, response)
+                else:
+                    row.upper = min(row.upper, row.motor_force * w.kick)
+                    row.push_cap, row.lower, speed = 0.0, -row.upper, row.motor_speed
+                row.target = speed - line.speed
+                row.lower = max(row.lower, -breaking - _kept_load(w, row))
+                row.upper = min(row.upper, breaking - _kept_load(w, row))
+                row.impulse = min(max(row.impulse * w.warm_scale, row.lower), row.upper)
+
+
+@kernel
+def judge_joints(w: World, start: int, stop: int) -> None:
+    """A row is bounded by the joint's strength, and the joint breaks on reaching the bound."""
+    for index in range(start, stop):
+        joint = w.joints[index]
+        if not is_working(w, joint):
+            joint.is_tracking = False
+            continue
+        breaking, squared = joint.strength * max(w.break_interval, w.h), 0.0
+        for group_index in range(joint.first_group, joint.first_group + joint.group_count):
+            group = w.groups[group_index]
+            for k in range(group.count):
+                row = group.rows[k]
+                row.load, row.leftover = _kept_load(w, row) + row.impulse, row.next_lag * w.h
+                joint.is_broken |= abs(row.load) >= breaking * (1 - 1e-4) and abs(row.load) > TINY
+                squared += row.impulse * row.impulse if row.axis < 3 else 0.0
+                if row.kind == LOCK and abs(row.leftover) > TROUBLE * (group.size if row.axis < 3 else 1.0):
+                    joint.is_troubled = True
+        joint.force, joint.is_tracking = sqrt(squared) / w.kick, True

@@ -1,0 +1,1 @@
+"""Turns the shapes of a scene into collision geometry and mass properties."""

@@ -1,0 +1,62 @@
+"""What neighbours what on a surface. Each function takes the triangles of many shapes at once."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..motion import Floats
+from .surface import Ints
+
+COPLANAR = 2e-4  # radians between triangles of one face; float32 vertices are about this rough
+
+
+def edge_ends(triangles: Ints) -> tuple[Ints, Ints]:
+    """Half-edge 3t + k runs from corner k of triangle t to corner k + 1."""
+    return triangles.reshape(-1), np.roll(triangles, -1, axis=1).reshape(-1)
+
+
+def edge_mates(triangles: Ints) -> Ints:
+    """For each half-edge, the next one on the same edge, round and round. On a rim that is itself."""
+    start, end = edge_ends(triangles)
+    keys = np.minimum(start, end) << 32 | np.maximum(start, end)
+    order = np.argsort(keys, kind="stable")
+    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    following = np.arange(1, len(keys) + 1)
+    following[np.append(firsts[1:], len(keys)) - 1] = firsts
+    mates = np.empty_like(order)
+    mates[order] = order[following]
+    return mates
+
+
+def is_closed(triangles: Ints) -> bool:
+    """Every edge is run along equally often in both directions."""
+    start, end = edge_ends(triangles)
+    return bool(np.array_equal(np.sort(start << 32 | end), np.sort(end << 32 | start)))
+
+
+def face_labels(normals: Floats, mates: Ints) -> Ints:
+    """For each triangle, the lowest triangle that it is joined to through coplanar neighbours."""
+    mine, theirs = np.arange(len(mates)) // 3, mates // 3
+    is_level = np.linalg.norm(normals[mine] - normals[theirs], axis=1) < COPLANAR
+    mine, theirs, labels = mine[is_level], theirs[is_level], np.arange(len(normals))
+    while (labels[mine] != labels[theirs]).any():
+        np.minimum.at(labels, labels[mine], labels[theirs])
+        while not np.array_equal(labels, shorter := labels[labels]):
+            labels = shorter
+    return labels
+
+
+def face_rims(vertices: Floats, triangles: Ints, mates: Ints, faces: Ints, normals: Floats) -> tuple[Ints, Ints]:
+    """Given each triangle's face and each face's normal: all faces' corners in order, and how many each has."""
+    start, end = edge_ends(triangles)
+    face_of_edge = np.repeat(faces, 3)
+    on_rim = face_of_edge != face_of_edge[mates]
+    keys = np.unique(np.tile(face_of_edge[on_rim], 2) << 32 | np.concatenate([start[on_rim], end[on_rim]]))
+    face, corners = keys >> 32, keys & 0xFFFFFFFF
+    counts = np.bincount(face, minlength=len(normals))
+    middles = np.zeros((len(normals), 3))
+    np.add.at(middles, face, vertices[corners])
+    spokes = vertices[corners] - (middles / np.maximum(counts, 1)[:, None])[face]
+    first = spokes[(counts.cumsum() - counts)[face]]
+    angles = np.arctan2((np.cross(first, spokes) * normals[face]).sum(1), (first * spokes).sum(1))
+    return corners[np.lexsort((angles, face))], counts

@@ -1,0 +1,123 @@
+"""Runs a scene, frame by frame or all at once."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .jit.pool import Pool
+from .motion import Frame, Motion, Note
+from .report import Report
+from .scene import Scene
+from .state import DYNAMIC
+from .timeline import Timeline
+
+MOST_THREADS = 64
+THREADED_BODIES = 64  # with fewer, waking the threads costs more than it saves
+NOT_IN_CHECKPOINT = ("job", "shapes", "old_pairs", "old_manifolds", "loose_ties", "ties")
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Simulation:
+    """A scene in motion. `threads=0` uses every core; the result is the same for any number.
+
+    Raises `SceneError` if the scene cannot be simulated. Later changes to the scene's lists have no effect.
+    """
+
+    def __init__(self, scene: Scene, *, threads: int = 0) -> None:
+        if threads < 0:
+            raise ValueError("threads must be 0, for every core, or more")
+        self._pool = Pool(min(threads or _usable_cores(), MOST_THREADS))
+        weakref.finalize(self, self._pool.close)
+        self._timeline, self._last_frame = Timeline(scene, self._pool), scene.frames
+        self._world = self._timeline.world
+        self._report = Report([body.name for body in scene.bodies], self._timeline.bodies.recentred)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[Frame]:
+        """The current frame, and then each one up to the scene's last."""
+        yield self.frame
+        while self._world["frame"] < self._last_frame:
+            yield self.step()
+
+    def close(self) -> None:
+        """Ends the worker threads."""
+        self._pool.close()
+
+    def step(self) -> Frame:
+        """Advances by one frame."""
+        is_large = self._world["body_count"] >= THREADED_BODIES
+        with self._pool.awake() if is_large and self._pool.threads > 1 else nullcontext():
+            self._timeline.advance()
+            self._report.review(self._world, self._pool)
+        return self.frame
+
+    @property
+    def frame(self) -> Frame:
+        world, index = self._world, int(self._world["frame"])
+        bodies, members = world["bodies"][:-1], world["members"][:-1]
+        # A falling body's velocity is brought level with its position; a held one's is as good as that already.
+        falling = (members["mode"] == DYNAMIC) & (members["slot"] < 0)
+        catch_up = (falling * bodies["gravity_scale"] * (world["h"] / 2))[:, None] * world["gravity"]
+        return Frame(
+            index=index,
+            position=self._timeline.bodies.origins(index),
+            rotation=bodies["rotation"].copy(),
+            velocity=bodies["velocity"] + catch_up * bodies["can_move"][:, :3],
+            spin=bodies["spin"].copy(),
+            broken=world["joints"]["is_broken"].copy(),
+        )
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """About the frames so far."""
+        return tuple(self._report.notes())
+
+    # The rest serves Cairn's own tools, and may change.
+
+    @property
+    def stage_seconds(self) -> dict[str, float]:
+        return dict(self._pool.seconds)
+
+    def checkpoint(self) -> dict[str, NDArray[Any]]:
+        tables = {name: table.copy() for name, table in self._world.tables.items() if name not in NOT_IN_CHECKPOINT}
+        values = {name: np.array(self._world[name]) for name in self._world.value_names}
+        return {**tables, **values, "report": self._report.spans.copy()}
+
+    def restore(self, checkpoint: Mapping[str, NDArray[Any]]) -> None:
+        """Goes on from a checkpoint of the same scene, or of the same with fewer frames."""
+        world = self._world
+        for name in world.value_names:
+            world[name] = checkpoint[name]
+        for name in world.tables.keys() - NOT_IN_CHECKPOINT:
+            if len(world[name]) != len(checkpoint[name]):
+                world.allocate(name, len(checkpoint[name]))
+            world[name][...] = checkpoint[name]
+        self._report.spans[...] = checkpoint["report"]
+
+
+def simulate(scene: Scene, *, threads: int = 0) -> Motion:
+    """Every frame of a scene at once."""
+    with Simulation(scene, threads=threads) as simulation:
+        names = [field.name for field in fields(Frame) if field.name != "index"]
+        start = {name: getattr(simulation.frame, name) for name in names}
+        arrays = {name: np.empty((scene.frames + 1, *array.shape), array.dtype) for name, array in start.items()}
+        for frame in simulation:
+            for name, array in arrays.items():
+                array[frame.index] = getattr(frame, name)
+        return Motion(**arrays, notes=simulation.notes)

@@ -1,0 +1,1 @@
+"""Finds the impulses that satisfy the rows."""

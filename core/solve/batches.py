@@ -1,0 +1,138 @@
+"""Gives each batch its method and its threads: one thread for each small batch, and all of them for a crowd."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+
+from ..jit.atomics import atomic_replace, atomic_store
+from ..jit.kernels import address_of, inline, kernel
+from ..jit.layouts import Long
+from ..jit.memory import Memory
+from ..jit.pool import Pool, share
+from ..jit.records import Array, Record, place_of
+from ..state import Batch, World
+from .bundles import Loom
+from .exact import solve_exactly
+from .pgs import solve_by_sweeps
+from .system import System
+
+SHARED_TIES = 1024  # a smaller batch is quicker on one thread
+ROWS_FOR_EACH_TIE = 12  # six of a joint or four points, and two cones
+
+
+class Bench(Record):
+    """One thread's room."""
+
+    loom: Array[Loom]  # one
+    system: Array[System]  # one
+
+
+class Workshop(Record):
+    world: Array[World]  # one
+    benches: Array[Bench]
+    in_use: Array[Long]  # by bench
+    wanted_ties: int  # by the largest batch that may be solved exactly
+    wanted_allowance: int
+    is_done: bool
+
+
+@inline
+def _sweep(loom: Loom, batch: Batch, is_shared: bool) -> None:
+    loom.is_shared = is_shared
+    batch.is_done = solve_by_sweeps(loom, batch)
+
+
+@kernel
+def _solve_alone(shop: Workshop, start: int, stop: int) -> None:
+    seat = 0
+    while not atomic_replace(shop.in_use, seat, 0, 1):
+        seat = (seat + 1) % len(shop.benches)
+    for index in range(start, stop):
+        batch, bench = shop.world[0].batches[index], shop.benches[seat]
+        if batch.allowance and not batch.is_done:
+            batch.is_done = solve_exactly(bench.system[0], batch)
+            batch.allowance *= batch.is_done
+        if not batch.is_done and batch.ties < SHARED_TIES:
+            _sweep(bench.loom[0], batch, False)
+    atomic_store(shop.in_use, seat, 0)
+
+
+@kernel
+def solve_batches(shop: Workshop, start: int, stop: int) -> None:
+    """Leaves undone what it has no room for."""
+    w, shop.is_done = shop.world[0], False
+    for index in range(w.batch_count):
+        batch = w.batches[index]
+        if batch.allowance:
+            shop.wanted_ties = max(shop.wanted_ties, batch.ties + 1)
+            shop.wanted_allowance = max(shop.wanted_allowance, batch.allowance + batch.ties)
+    system = shop.benches[0].system[0]
+    if shop.wanted_ties > len(system.tie_edges) or shop.wanted_allowance > len(system.blocks):
+        return
+    share(w.job[0], address_of(_solve_alone), place_of(shop), 0, w.batch_count, 1 + w.batch_count // 256)
+    shop.is_done = True
+    for index in range(w.batch_count):
+        batch = w.batches[index]
+        if not batch.is_done and batch.ties >= SHARED_TIES:
+            _sweep(shop.benches[0].loom[0], batch, True)
+        shop.is_done &= batch.is_done
+
+
+class Solver:
+    """Owns the scratch memory, none of which outlives a step."""
+
+    def __init__(self, world: Memory, threads: int) -> None:
+        self._world, self._shop = world, Memory(Workshop)
+        self._looms = [Memory(Loom) for _ in range(threads)]
+        self._systems = [Memory(System) for _ in range(threads)]
+        for memory in (self._shop, *self._looms, *self._systems):
+            memory.attach("world", world.root)
+        self._shop.allocate("in_use", threads)
+        benches = self._shop.allocate("benches", threads)
+        benches["loom"] = [(loom.address, 1) for loom in self._looms]
+        benches["system"] = [(system.address, 1) for system in self._systems]
+        lanes: Any = world["changes"].view(np.float32).reshape(-1, 8)
+        previous = self._looms[0].allocate("previous_changes", len(lanes))
+        for loom in self._looms:
+            loom.attach("change_lanes", lanes)
+            loom.attach("previous_changes", previous)
+            loom.allocate("taken", len(lanes))
+            loom.allocate("keys", SHARED_TIES)
+            loom["tuning"] = tuned("PGS", [8, 8, 32, 0.003, 0.05, 30, 0.001, 1000, 0.01, 1, 4, 0.05, 0, 0, 0, 0])
+        for system in self._systems:
+            system["tuning"] = tuned("EX", [1, 10, 1, 8, 0, 0, 0, 0])
+
+    def solve(self, pool: Pool) -> None:
+        self._looms[0].reserve("keys", len(self._world["ties"]))
+        while True:
+            pool.run(solve_batches, self._shop, 1)
+            if self._shop["is_done"]:
+                return
+            self._grow()
+
+    def _grow(self) -> None:
+        for loom in self._looms:
+            loom.reserve("contacts", loom["wanted_contacts"])
+            loom.reserve("joints", loom["wanted_joints"])
+            if self._world["has_rolling"] and len(loom["rolling"]) < len(loom["contacts"]):
+                loom.allocate("rolling", len(loom["contacts"]))
+            for name in ("lineups", "residuals"):
+                loom.reserve(name, len(loom["contacts"]) + len(loom["joints"]))
+        for system in self._systems:
+            system.reserve("tie_edges", self._shop["wanted_ties"])
+            system.reserve("blocks", self._shop["wanted_allowance"])
+            ties, edges = len(system["tie_edges"]), len(system["blocks"])
+            sizes = {"unknowns": ties + 1, "order": ties, "buckets": ties + 1, "cones": 2 * ties, "columns": edges}
+            sizes |= {"rows": ROWS_FOR_EACH_TIE * ties, "links": 2 * edges, "bucket_links": edges, "updates": edges}
+            for name, size in sizes.items():
+                system.reserve(name, size)
+
+
+def tuned(name, values):
+    for word in os.environ.get(name, "").split():
+        k, v = word.split("=")
+        values[int(k)] = float(v)
+    return values

@@ -1,0 +1,99 @@
+"""The records of PGS: rows in bundles of eight lanes that share no moving body."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from ..jit.layouts import Indices, Lanes, Lanes3, Long, Single
+from ..jit.records import Array, Record
+from ..state import GROUP_ROWS, MAX_POINTS, Change, World
+
+COLOURS = 63  # a body with more ties than this has the rest solved one by one, as a last colour
+
+
+class Lineup(Record):
+    """Which manifolds or row groups a bundle holds, and the slots of their bodies."""
+
+    items: Indices
+    a: Indices
+    b: Indices
+    bundle: int
+    points: int  # the most in any lane; 0 for row groups
+
+
+class PointRows(Record):
+    turn_a: Lanes3
+    turn_b: Lanes3
+    mass: Lanes
+    target: Lanes
+    impulse: Lanes
+    previous: Lanes  # the impulse a sweep earlier
+
+
+class ConeRows(Record):
+    turns_a: Annotated[Array[Lanes3], 3]
+    turns_b: Annotated[Array[Lanes3], 3]
+    target: Lanes3
+    impulse: Lanes3
+    previous: Lanes3
+    mass: Lanes
+    coefficient: Lanes
+
+
+class ContactBundle(Record):
+    normal: Lanes3
+    inverse_mass_a: Lanes3
+    inverse_mass_b: Lanes3
+    sensitivity: Lanes  # the change in slops a step that a unit of impulse makes
+    first_tangent: Lanes3
+    second_tangent: Lanes3
+    friction: ConeRows
+    points: Annotated[Array[PointRows], MAX_POINTS]
+    openings: Annotated[Array[Lanes], MAX_POINTS]  # the gap at the step's end, over h, if no impulse acted
+    slop: Lanes  # over h
+    push_cap: Lanes
+
+
+class JointRows(Record):
+    direction: Lanes3
+    turn_a: Lanes3
+    turn_b: Lanes3
+    mass: Lanes
+    target: Lanes
+    softness: Lanes
+    lower: Lanes
+    upper: Lanes
+    impulse: Lanes
+    previous: Lanes
+
+
+class JointBundle(Record):
+    count: int
+    inverse_mass_a: Lanes3
+    inverse_mass_b: Lanes3
+    sensitivity: Lanes
+    rows: Annotated[Array[JointRows], GROUP_ROWS]
+
+
+class Loom(Record):
+    """One thread's room for PGS, or all threads' for a crowd."""
+
+    world: Array[World]  # one
+    changes: Array[Change]  # what the sweeps now act on: the world's changes or its pushes
+    change_lanes: Array[Lanes]  # the world's changes, each as one vector
+    previous_changes: Array[Lanes]  # by slot, likewise
+    momentum: float  # of the coming sweep
+    is_pushing: bool
+    is_shared: bool  # all threads work on it
+    tuning: Annotated[Array[float], 16]
+    colour_count: int
+    colour_starts: Annotated[Array[int], COLOURS + 2]  # into `lineups`
+    taken: Array[Long]  # by the batch's body: a bit for each colour that it is in
+    keys: Array[int]  # by the batch's tie
+    lineups: Array[Lineup]
+    residuals: Array[Single]  # by lineup
+    contacts: Array[ContactBundle]
+    rolling: Array[ConeRows]  # beside `contacts`, if the world has any
+    joints: Array[JointBundle]
+    wanted_contacts: int
+    wanted_joints: int

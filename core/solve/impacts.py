@@ -1,0 +1,130 @@
+"""Bounces, one pair at a time and before the main solve, so that an impact runs along a row of touching bodies.
+
+A pair bounces in the step in which it would touch. With u its normal speed and a its normal acceleration, it leaves
+at √(e² (u² - 2 a gap) + 2 a gap): the speed that it would have at the same gap after a bounce at the surface.
+"""
+
+from __future__ import annotations
+
+from math import sqrt
+from typing import Annotated
+
+from ..jit.kernels import inline, kernel
+from ..jit.records import Array, Record, local
+from ..jit.vectors import Vec3, dot
+from ..maths import HUGE, NULL, TINY, apply, length
+from ..rows.contacts import cone_mass, friction_cone, least_speed, point_line, within
+from ..rows.line import Line, coupling, side_of
+from ..state import DYNAMIC, MAX_POINTS, Manifold, World
+from ..tolerances import BOUNCE_STEPS, SLOP
+
+MAX_PASSES = 256
+PAIR_SWEEPS = 24
+
+
+class _Bounce(Record):
+    targets: Annotated[Array[float], MAX_POINTS]
+    impulses: Annotated[Array[float], MAX_POINTS]
+
+
+@inline
+def _line(w: World, manifold: Manifold, k: int) -> Line:
+    a, b = side_of(w.solids[manifold.a]), side_of(w.solids[manifold.b])
+    return point_line(a, b, manifold.normal, manifold.points[k].arm, manifold.offset, manifold.drift)
+
+
+@kernel
+def _strike(w: World, index: int, linear: Vec3, angular: Vec3) -> None:
+    if w.members[index].mode == DYNAMIC:
+        body, solid = w.bodies[index], w.solids[index]
+        body.free_velocity += linear * solid.inverse_mass
+        body.free_spin += apply(solid.root, angular)
+        solid.velocity, solid.spin = body.free_velocity, body.free_spin
+
+
+@inline
+def _apply(w: World, manifold: Manifold, line: Line, impulse: float) -> None:
+    _strike(w, manifold.a, line.direction * impulse, line.turn_a * impulse)
+    _strike(w, manifold.b, -line.direction * impulse, line.turn_b * impulse)
+
+
+@inline
+def _fall(w: World, index: int) -> Vec3:
+    body = w.bodies[index]
+    return w.gravity * body.can_move * body.gravity_scale if w.members[index].mode == DYNAMIC else NULL
+
+
+@kernel
+def _rub(w: World, manifold: Manifold, arm: Vec3, limit: float) -> None:
+    """Friction on its own can only take energy away, which friction mixed into a bounce cannot promise."""
+    grip = NULL
+    for _ in range(PAIR_SWEEPS):
+        a, b = side_of(w.solids[manifold.a]), side_of(w.solids[manifold.b])
+        cone = friction_cone(a, b, manifold, arm, 0.0)
+        mass = cone_mass(cone, a.inverse_mass + b.inverse_mass)
+        change = within(grip - Vec3(cone.x.speed, cone.y.speed, 0.0) * mass, limit) - grip
+        _apply(w, manifold, cone.x, change.x)
+        _apply(w, manifold, cone.y, change.y)
+        grip += change
+        if length(change) <= 1e-4 * length(grip):
+            break
+
+
+@kernel
+def _bounce(w: World, manifold: Manifold) -> bool:
+    """Returns whether it bounced."""
+    bounce, has_bounced = local(_Bounce), False
+    fall = dot(_fall(w, manifold.a) - _fall(w, manifold.b), manifold.normal)
+    slowest = max(BOUNCE_STEPS * length(w.gravity) * w.h, 0.1 * SLOP * manifold.size / w.h)
+    for k in range(manifold.count):
+        point, speed = manifold.points[k], _line(w, manifold, k).speed
+        gap, approach = max(point.gap, 0.0), speed - fall * w.h / 2
+        bounce.targets[k], bounce.impulses[k] = least_speed(gap, -HUGE, 1.0 / w.h), 0.0
+        squared = manifold.restitution**2 * (approach * approach - 2 * fall * gap) + 2 * fall * gap
+        if speed < bounce.targets[k] and -approach > slowest and squared > 0:
+            bounce.targets[k] = point.rebound = sqrt(squared) + fall * w.h / 2
+            has_bounced = True
+    if not has_bounced:
+        return False
+
+    inverse_masses = w.solids[manifold.a].inverse_mass + w.solids[manifold.b].inverse_mass
+    for _ in range(PAIR_SWEEPS if manifold.count > 1 else 1):
+        for k in range(manifold.count):
+            line = _line(w, manifold, k)
+            response = coupling(line, line, inverse_masses)
+            change = max((bounce.targets[k] - line.speed) / response, -bounce.impulses[k]) if response > TINY else 0.0
+            bounce.impulses[k] += change
+            _apply(w, manifold, line, change)
+    load, centre = TINY, NULL
+    for k in range(manifold.count):
+        load, centre = load + bounce.impulses[k], centre + manifold.points[k].arm * bounce.impulses[k]
+    _rub(w, manifold, centre / load, manifold.friction * load)
+    return True
+
+
+@kernel
+def bounce_all(w: World, start: int, stop: int) -> None:
+    for index in range(w.batch_count):
+        batch, passes = w.batches[index], 0
+        for slot in range(batch.first_slot, batch.first_slot + batch.bodies):
+            w.members[w.slot_bodies[slot]].struck_in = -1
+        has_bounced = True
+        while has_bounced and passes < MAX_PASSES:
+            has_bounced = False
+            for k in range(batch.first_tie, batch.first_tie + batch.ties):
+                if w.ties[k].points:
+                    manifold = w.manifolds[w.ties[k].item]
+                    a, b = w.members[manifold.a], w.members[manifold.b]
+                    struck_in = max(a.struck_in if a.slot >= 0 else -1, b.struck_in if b.slot >= 0 else -1)
+                    if manifold.restitution > 0 and struck_in >= passes - 1 and _bounce(w, manifold):
+                        a.struck_in, b.struck_in, has_bounced = passes, passes, True
+            passes += 1
+
+        # The main solve keeps what has been reached, so that a ball also bounces off a light thing on the ground.
+        for k in range(batch.first_tie, batch.first_tie + (batch.ties if passes > 1 else 0)):
+            for j in range(w.ties[k].points):
+                manifold = w.manifolds[w.ties[k].item]
+                point = manifold.points[j]
+                if point.rebound > -HUGE / 2:
+                    reached = min(point.rebound, _line(w, manifold, j).speed)
+                    point.rebound = reached if reached > 0 else -HUGE

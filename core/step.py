@@ -1,0 +1,64 @@
+"""One step: its stages in order, and no maths."""
+
+from __future__ import annotations
+
+from .collide.broad import update_pairs
+from .collide.foresight import SPEED_TICKS
+from .collide.narrow import collide
+from .dynamics.field_forces import apply_fields, carry_fields
+from .dynamics.forces import apply_forces
+from .dynamics.move import SURPRISE, find_surprises, move_bodies
+from .jit.memory import Memory
+from .jit.pool import Pool
+from .rows.joints import build_joint_rows, judge_joints
+from .solve.batches import Solver
+from .solve.impacts import bounce_all
+from .solve.islands import find_islands
+from .state import FASTEST, SURPRISES
+
+BODY_BLOCK, JOINT_BLOCK = 128, 64
+SECOND_LOOKS = 2
+
+
+class Stepper:
+    def __init__(self, world: Memory, pool: Pool, weather: Memory | None, field_count: int) -> None:
+        self._world, self._pool, self._weather, self._field_count = world, pool, weather, field_count
+        self._solver = Solver(world, pool.threads)
+        self._bodies, self._joints = int(world["body_count"]), len(world["joints"])
+
+    def step(self, thinnest: float) -> None:
+        """`thinnest` is the least thickness of any body that can move."""
+        world, pool, tallies = self._world, self._pool, self._world["tallies"]
+        world["fastest"] = fastest = tallies[FASTEST] / SPEED_TICKS
+        if self._weather:
+            pool.run(carry_fields, self._weather, self._field_count)
+            pool.run(apply_fields, self._weather, self._bodies, BODY_BLOCK)
+        self._solve()
+        # A hit may send a body towards something that it was not heading for, and through it within the step.
+        if 2 * fastest * world["h"] > SURPRISE * thinnest:
+            for _ in range(SECOND_LOOKS):
+                tallies[SURPRISES] = 0
+                pool.run(find_surprises, world, self._bodies, 4 * BODY_BLOCK)
+                if not tallies[SURPRISES]:
+                    break
+                world["is_second_look"], world["warm_scale"] = True, 1.0
+                self._solve()
+            world["is_second_look"] = False
+        if self._joints:
+            pool.run(judge_joints, world, self._joints, 4 * JOINT_BLOCK)
+        tallies[FASTEST] = 0
+        pool.run(move_bodies, world, self._bodies, BODY_BLOCK)
+        world["step"] += 1
+
+    def _solve(self) -> None:
+        world, pool = self._world, self._pool
+        update_pairs(world, pool)
+        collide(world, pool)
+        pool.run(find_islands, world, 1)
+        pool.run(apply_forces, world, self._bodies, BODY_BLOCK)
+        if world["batch_count"]:
+            if world["has_bounce"]:
+                pool.run(bounce_all, world, 1)
+            if self._joints:
+                pool.run(build_joint_rows, world, self._joints, JOINT_BLOCK)
+            self._solver.solve(pool)

@@ -1,0 +1,62 @@
+"""Fills the compile cache ahead of the first simulation. Importing this does not import Numba."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import platform
+import subprocess
+import sys
+from typing import Any
+
+from .jit import cache
+
+# Parent packages are made empty, so that the child imports neither Blender nor the rest of the extension.
+_CHILD = """
+import importlib, sys, types
+core, root, *sys.path[:] = sys.argv[1:]
+package = sys.modules["cairn_core"] = types.ModuleType("cairn_core")
+package.__path__ = [core]
+importlib.import_module("cairn_core.jit.cache").set_root(root)
+importlib.import_module("cairn_core.warm").compile_all(backwards=True)
+"""
+
+_children: list[subprocess.Popen[bytes]] = []
+
+
+def _mark() -> str:
+    """The name of a cache entry that says that all kernels are there."""
+    setting = (cache.source_digest(cache.CORE / "simulation.py"), sys.version, platform.node(), cache.CHECK_BOUNDS)
+    return f"ready-{hashlib.sha256(repr(setting).encode()).hexdigest()[:24]}"
+
+
+def is_ready() -> bool:
+    """If not, the next simulation begins by compiling, which takes a minute or so."""
+    return cache.load(_mark()) is not None
+
+
+def compile_all(*, backwards: bool = False) -> None:
+    """Two processes that begin at opposite ends share the work, as each finds in the cache what the other has made."""
+    importlib.import_module(".simulation", __package__)
+    kernels: list[Any] = importlib.import_module(".jit.kernels", __package__).Kernel.everything
+    for kernel in kernels[::-1] if backwards else kernels:
+        _ = kernel.address
+    cache.save(_mark(), b"")
+    cache.remove_unused()
+
+
+def start() -> None:
+    """Compiles in a child process, since a thread would hold up Blender's interface."""
+    if is_ready() or any(child.poll() is None for child in _children):
+        return
+    command = [sys.executable, "-I", "-c", _CHILD, str(cache.CORE), str(cache.root()), *sys.path]
+    quiet = subprocess.DEVNULL
+    flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    _children.append(subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, creationflags=flags))
+
+
+def stop() -> None:
+    while _children:
+        child = _children.pop()
+        child.kill()
+        child.wait()
