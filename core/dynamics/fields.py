@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from math import acos, degrees, expm1, floor
+from math import acos, degrees, expm1, floor, sqrt
 
 from ..collide.separation import nearest_on_triangle
 from ..jit.kernels import inline, kernel
 from ..jit.records import Array, Record, local
 from ..jit.vectors import Vec3, cross, dot
-from ..maths import HUGE, NULL, TINY, Mat3, apply, apply_transposed, clamp, length, product, unit
+from ..maths import HUGE, NULL, TINY, Mat3, apply, apply_transposed, clamp, length, unit
 from .noise import turbulence
 
 FORCE, WIND, VORTEX, MAGNET, HARMONIC, DRAG, TURBULENCE, GRID = range(8)  # Source.kind
@@ -83,12 +83,6 @@ class Pull(Record):
     drag: float
     drag_slope: float  # what quadratic drag adds to d(drag v)/dv
     stiffness: float  # N/m, of the forces that pull towards a place
-
-
-@inline
-def carry(source: Source, origin: Vec3, axes: Mat3) -> None:
-    """Moves a field to where its body is."""
-    source.position, source.axes = origin + apply(axes, source.own_position), product(axes, source.own_axes)
 
 
 @inline
@@ -219,18 +213,20 @@ def field_kick(fields: Fields, origin: Vec3, velocity: Vec3, gravity: Vec3, inve
     """What the fields add to a body's velocity in `time`, beyond `gravity` times that. Exactly zero out of their reach.
 
     The lightest body stays calm at any step: with a = g + F/m - k v, drag gives Δv = a (1 - exp(-k t)) / k; a spring
-    of frequency ω is softened by 1 + (ω t / 2)², which keeps its rest point; and magnetism only turns v.
+    of frequency ω is softened by √(1 + 4 (ω t)⁴), which keeps its rest point; and magnetism only turns v.
     """
     pull = local(Pull)
     pull.force = pull.magnetism = NULL
     pull.drag = pull.drag_slope = pull.stiffness = 0.0
     for index in range(len(fields.sources)):
         _add_source(fields, fields.sources[index], origin, velocity, pull)
+    if dot(pull.force, pull.force) == 0 and dot(velocity, velocity) == 0:
+        return NULL  # drag alone must not wake a body
 
     reach = inverse_mass * time
     decay = max((pull.drag + pull.drag_slope) * reach, -FASTEST_GROWTH)
     share = -expm1(-decay) / decay if decay != 0 else 1.0
-    softness = 1.0 + 0.25 * max(pull.stiffness, 0.0) * reach * time
+    softness = sqrt(1.0 + (2.0 * max(pull.stiffness, 0.0) * reach * time) ** 2)
     change = ((pull.force * reach + gravity * time) / softness - velocity * (pull.drag * reach)) * share
     change -= gravity * time
 

@@ -115,6 +115,15 @@ def play(objects, frames=None):
     return np.array(poses)
 
 
+def start_poses(objects):
+    """Without the world's bodies, since Blender's dependency cycles would make some poses lag by chance."""
+    world = bpy.context.scene.rigidbody_world
+    collection, world.collection = world.collection, None
+    (poses,) = play(objects, [1])
+    world.collection = collection
+    return poses
+
+
 def read():
     return read_shot(bpy.context.scene)
 

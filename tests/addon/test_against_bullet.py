@@ -54,7 +54,7 @@ JOINTS = {
     **{f"generic {a} limit": [("GENERIC", locked(*LINEAR, *ANGULAR) | limits(**{a: UNEVEN}))] for a in ANGULAR},
     "spring limit": [("GENERIC_SPRING", locked(*LINEAR, *ANGULAR) | limits(ang_x=UNEVEN))],
     "linear springs": [("GENERIC_SPRING", locked(*ANGULAR) | springs("xyz", 30, 2))],
-    "angular spring": [("GENERIC_SPRING", locked(*LINEAR, "ang_y", "ang_z") | springs(["ang_x"], 20, 1))],
+    "angular spring": [("GENERIC_SPRING", locked(*LINEAR, "ang_y", "ang_z") | springs(["ang_x"], 2, 0.5))],
     "old springs": [("GENERIC_SPRING", locked(*ANGULAR) | springs("xyz", 30, 0.5) | {"spring_type": "SPRING1"})],
     "linear motor": [("SLIDER", {}), ("MOTOR", MOTOR | {"use_motor_lin": True, "motor_lin_max_impulse": 4})],
     "angular motor": [
@@ -177,10 +177,3 @@ def test_weights_and_a_moving_keyed_field(scene):
     animate(source.field, "strength", {1: 80, 25: 120})
     field("WIND", strength=500).hide_viewport = True
     compare(bodies)
-
-
-def test_a_field_travels_with_the_body_that_carries_it(scene):
-    set_range(25)
-    carrier = add_field(cube(shape="SPHERE"), "FORCE", strength=100)
-    pushed = cube((2, 0, 0))
-    compare([carrier, pushed], tolerance=0.04)  # Bullet's field is a frame behind its body

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from cairn.addon.bake import bake
-from cairn.tests.addon.helpers import animate, assign, cube, mesh, play, rigid, set_range, snapshot
+from cairn.tests.addon.helpers import add_field, animate, assign, cube, field, mesh, play, rigid, set_range, snapshot
 
 UNDAMPED = {"linear_damping": 0, "angular_damping": 0}
 
@@ -68,6 +68,19 @@ def test_speed_and_gravity_weights_scale_a_fall(scene):
     assign(scene.rigidbody_world.effector_weights, gravity=0.5, all=0.5)
     bpy.ops.cairn.bake()
     assert heights(body)[-1] == pytest.approx(-9.81 / 4 / 2, rel=0.03)
+
+
+@pytest.mark.parametrize("is_parented", [False, True])
+def test_a_field_falls_with_the_body_that_carries_it(is_parented):
+    carrier, pushed = assign(cube((1, 0, 0), **UNDAMPED), rotation_euler=(0, 0, np.pi / 2)), cube((3, 0, 0), **UNDAMPED)
+    if is_parented:  # it lies beyond the pushed body, and has no hold on its parent from there
+        source = field("FORCE", (0, -3, 0), strength=-96, use_max_distance=True, distance_max=1.5)
+        source.parent = carrier
+    else:
+        add_field(carrier, "FORCE", shape="POINT", strength=96)
+    bpy.ops.cairn.bake()
+    ends = play([carrier, pushed])[-1, :, :3, 3]
+    assert ends[1] - ends[0] == pytest.approx((2 + 96 / 24 * 0.5**2 / 2, 0, 0), abs=0.005)
 
 
 def test_a_note_from_the_solver_reaches_the_panel(scene):

@@ -10,7 +10,7 @@ from cairn.addon.curves import all_curves
 from cairn.addon.keys import free, write
 from cairn.core import SceneError
 from cairn.tests.addon import helpers
-from cairn.tests.addon.helpers import animate, cube, key, moved, play, snapshot
+from cairn.tests.addon.helpers import animate, cube, key, moved, play, snapshot, start_poses
 from cairn.tests.addon.rigs import rigged
 
 
@@ -47,7 +47,7 @@ def test_keys_on_a_bodys_mesh_survive():
 @pytest.mark.parametrize("name", ["XYZ", "own_keys", "AXIS_ANGLE", "shearing_parent", "body_parent"])
 def test_renamed_duplicated_and_deleted_bodies(scene, name):
     body, doomed = rigged(name), cube((9, 0, 0))
-    start = play([body], [1, 1])[-1, 0]
+    start = start_poses([body])[0]
     key()
     scene.frame_set(9)
     bpy.data.objects.remove(doomed)
@@ -58,7 +58,7 @@ def test_renamed_duplicated_and_deleted_bodies(scene, name):
     (copy,) = bpy.context.selected_objects
 
     bpy.ops.cairn.free_bake()
-    assert play([body, copy], [1, 1])[-1] == pytest.approx(np.array([start, start]), abs=1e-6)
+    assert start_poses([body, copy]) == pytest.approx(np.array([start, start]), abs=1e-6)
     assert not any("cairn_bake" in block for block in (*bpy.data.objects, *bpy.data.actions, scene))
     assert {body, copy} <= set(scene.rigidbody_world.collection.all_objects)
 

@@ -10,7 +10,7 @@ from cairn.addon.curves import all_curves
 from cairn.addon.keys import action, write
 from cairn.addon.keys.free import free_keys
 from cairn.tests.addon import helpers
-from cairn.tests.addon.helpers import animate, armature, assign, cube, key, moved, play, snapshot
+from cairn.tests.addon.helpers import animate, armature, assign, cube, key, moved, play, snapshot, start_poses
 from cairn.tests.addon.rigs import RIGS, rigged
 
 STILL = Quaternion()
@@ -21,7 +21,7 @@ def test_keys_show_the_motion_in_a_saved_file_and_free_exactly(name, tmp_path):
     rigged(name)
     names = [obj.name for obj in bpy.data.objects if obj.rigid_body and obj.rigid_body.type == "ACTIVE"]
     before = snapshot()
-    starts = play([bpy.data.objects[name] for name in names], [1, 1, 1])[-1]
+    starts = start_poses([bpy.data.objects[name] for name in names])
     key(lambda frame: (Vector((frame, 0, 0)), STILL))
     key()  # replaces the first
 
@@ -132,7 +132,7 @@ def test_nothing_that_hangs_on_a_body_lags(name):
         "joint_on_body": lambda: helpers.joint("FIXED", body, other),
     }[name]()
     rider.parent = body
-    starts = play([body, other], [1])[0]
+    starts = start_poses([body, other])
     key()
     shown = play([body, other, rider], [9, 2, 13])
     for index, start in enumerate([*starts, starts[0]]):

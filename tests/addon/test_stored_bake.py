@@ -11,7 +11,7 @@ import pytest
 import cairn
 from cairn.addon.keys.record import VERSION
 from cairn.tests.addon import helpers
-from cairn.tests.addon.helpers import moved, play, snapshot
+from cairn.tests.addon.helpers import moved, play, snapshot, start_poses
 from cairn.tests.addon.rigs import rigged
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -31,7 +31,7 @@ def build():
 def test_a_stored_bake_plays_and_frees(version):
     build()
     unbaked = snapshot()
-    starts = play([bpy.data.objects[name] for name in NAMES], [1, 1])[-1]
+    starts = start_poses([bpy.data.objects[name] for name in NAMES])
 
     bpy.ops.wm.open_mainfile(filepath=str(FIXTURES / f"bake_{version}.blend"), load_ui=False)
     settings = bpy.context.scene.cairn

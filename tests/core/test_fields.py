@@ -21,8 +21,9 @@ def run(bodies, *fields, frames=24, gravity=(0, 0, 0)):
 
 
 def forces(field, points):
-    """On bodies too heavy to get anywhere in one frame."""
-    return run([ball(point, mass=1e4) for point in points], field, frames=1).velocity[1] * 1e4 * 24
+    """From the path of bodies too heavy to get anywhere."""
+    path = run([ball(point, mass=1e4) for point in points], field, frames=2).position
+    return np.diff(path, 2, axis=0)[0] * 1e4 * 24**2
 
 
 def test_wind_with_flow_brings_a_body_to_its_own_speed():
@@ -113,7 +114,9 @@ def test_a_field_turns_with_the_body_that_carries_it():
 
 def test_only_a_field_that_pushes_wakes_a_sleeper():
     sleepers = [ball((x, 0, 0), sleep_speed=0.1, sleep_spin=0.1, starts_asleep=True) for x in (0, 5)]
-    motion = run(sleepers, Field("WIND", falloff=Falloff(end=1)), Field("DRAG", strength=0.01), gravity=(0, 0, -10))
+    motion = run(
+        sleepers, Field("WIND", falloff=Falloff(end=1)), Field("DRAG", strength=0.01, flow=0.01), gravity=(0, 0, -10)
+    )
     assert motion.position[-1, 0, 2] < -3
     assert motion.position[-1, 1, 2] == 0
 
