@@ -53,6 +53,45 @@ def test_baking_again_from_any_frame_on_any_thread_count_gives_the_same_keys(sce
     assert snapshot()[0] == blocks
 
 
+@pytest.mark.parametrize("shape", ["BOX", "SPHERE", "CAPSULE", "CYLINDER", "CONE", "CONVEX_HULL", "MESH"])
+def test_each_shape_stands_on_the_floor_as_drawn(shape):
+    """Mirrored, doubled in size, and with its origin at its foot."""
+    set_range(25)
+    floor()
+    body = assign(cube((0, 0, 0.3), shape=shape), scale=(-2, 2, 2))
+    for vertex in body.data.vertices:
+        vertex.co.z += 0.5
+    bpy.ops.cairn.bake()
+    assert play([body], [25])[0, 0] == pytest.approx(np.diag([-2, 2, 2, 1]), abs=0.005)
+
+
+def test_locks_and_keys_on_dynamic(scene):
+    scene.gravity = (4, 0, -8)
+    locked, frozen = assign(cube(**UNDAMPED), lock_location=(False, False, True)), cube((0, 3, 0), **UNDAMPED)
+    animate(frozen.rigid_body, "enabled", {1: False, 8: True})
+    bpy.ops.cairn.bake()
+    ends = play([locked, frozen], [13])[0, :, :3, 3]
+    assert ends == pytest.approx(np.array([(0.5, 0, 0), (0.125, 3, -0.25)]), abs=0.005)
+
+
+def test_a_deforming_floor_lifts_a_body():
+    set_range(25)
+    sheet = floor()
+    sheet.rigid_body.use_deform = True
+    animate(assign(sheet.modifiers.new("Lift", "DISPLACE"), direction="Z", mid_level=0), "strength", {1: 0, 25: 1})
+    body = cube((0, 0, 0.5))
+    bpy.ops.cairn.bake()
+    assert heights(body) == pytest.approx(0.5 + np.arange(25) / 24, abs=0.01)
+
+
+def test_a_body_that_grows_from_nothing_pushes_another_away(scene):
+    scene.use_gravity = False
+    animate(cube(role="PASSIVE", kinematic=True), "scale", {3: (0, 0, 0), 13: (2, 2, 2)})
+    body = cube((0, 0, 1))
+    bpy.ops.cairn.bake()
+    assert heights(body)[[6, 12]] == pytest.approx([1, 1.5], abs=0.02)
+
+
 def test_a_released_body_keeps_its_keyed_speed(scene):
     scene.use_gravity = False
     body = cube(**UNDAMPED)
