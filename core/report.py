@@ -14,10 +14,11 @@ from .state import DYNAMIC, RUNAWAYS, World
 from .tolerances import TROUBLE
 
 NAMES_SHOWN = 6
+LASTING = 2  # frames; a single one, in a hard hit, is not worth a warning
 OVERLAP, GAP, LOST = range(3)
 MESSAGES = {
-    OVERLAP: "{} overlapped by more than 5% of their size. Move them apart at the start, or raise the quality.",
-    GAP: "The joints of {} opened by more than 5% of their size. "
+    OVERLAP: "{} overlapped by more than a tenth of their size. Move them apart at the start, or raise the quality.",
+    GAP: "The joints of {} opened by more than a tenth of their size. "
     "Look for joints that contradict each other or the animation, or raise the quality.",
     LOST: "{} ran away at an impossible speed and had to be stopped. Check the forces and masses around them.",
 }
@@ -38,7 +39,7 @@ def find_overlaps(w: World, start: int, stop: int) -> None:
 class Report:
     def __init__(self, names: Sequence[str], recentred: Sequence[int]) -> None:
         self._names, self._recentred = names, recentred
-        self.spans = np.zeros((len(MESSAGES), len(names), 2), np.int32)  # first and last frame; 0 for none
+        self.spans = np.zeros((len(MESSAGES), len(names), 3), np.int32)  # first and last frame, and how many
 
     def review(self, world: Memory, pool: Pool) -> None:
         """At the end of a frame."""
@@ -56,7 +57,8 @@ class Report:
 
     def _add(self, kind: int, bodies: np.ndarray, frame: int) -> None:
         if len(bodies):
-            first, last = self.spans[kind].T
+            first, last, count = self.spans[kind].T
+            count[bodies] += 1
             first[bodies], last[bodies] = np.where(first[bodies], first[bodies], frame), frame
 
     def notes(self) -> Iterator[Note]:
@@ -64,9 +66,9 @@ class Report:
             message = "The origin of {} is not well inside the shape, so the centre of volume is the centre of mass."
             yield Note(level="INFO", message=message.format(self._list(self._recentred)), bodies=(*self._recentred,))
         for kind, message in MESSAGES.items():
-            bodies = np.flatnonzero(self.spans[kind, :, 0])
+            bodies = np.flatnonzero(self.spans[kind, :, 2] >= (1 if kind == LOST else LASTING))
             bodies = bodies[np.argsort(self.spans[kind, bodies, 0], kind="stable")]
-            first, last = self.spans[kind, bodies].T
+            first, last, _ = self.spans[kind, bodies].T
             # Spans that meet make one note.
             for run in np.split(bodies, 1 + np.flatnonzero(first[1:] > np.maximum.accumulate(last)[:-1] + 1)):
                 if len(run):

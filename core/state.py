@@ -101,6 +101,7 @@ class Member(Record):
     is_grounded: bool  # touches something that has no mass
     is_stirred: bool  # by something animated
     is_jointed: bool
+    is_tumbling: bool
     drowsy_mode: int  # DYNAMIC, or the mode in which it is ready to stop
     struck_in: int  # the last pass of bounces that changed its velocity
 
@@ -160,6 +161,8 @@ class Pair(Record):
     slack: Single  # how far they may move from there before the next look; negative if it is due
     manifold_count: int
     first_manifold: int
+    guard: int  # a joint that keeps them from touching until it breaks, or -1
+    is_parting: bool  # their joint has broken, but they may still be inside each other
     has_axis: bool  # only motion along `axis` uses up the slack
     axis: Single3
     part_a: int
@@ -255,6 +258,7 @@ class Joint(Record):
     has_angles: bool
     is_troubled: bool  # it gaped in this frame
     collides: bool
+    may_break: bool
 
 
 class Tie(Record):
@@ -276,6 +280,7 @@ class Island(Record):
     ties: int
     batch: int  # -1 while it sleeps
     drowsy_mode: int
+    tumblers: int
     mass: float
     lightest: Single
     heaviest: Single
@@ -291,14 +296,17 @@ class Batch(Record):
     bodies: int
     first_tie: int
     ties: int
+    joint_ties: int  # they come first
     allowance: int  # block products that an exact solve may cost; 0 rules it out
     mass: float
     sweeps: int  # how many it took
     factorisations: int
-    residual: float
+    residual: float  # the last sweep's root mean square change, in slops a step
+    is_exact: bool  # all its rows were solved exactly
     is_crowd: bool
     is_jointed: bool
     is_uneven: bool
+    is_tumbling: bool
     is_done: bool
 
 
@@ -319,6 +327,7 @@ class World(Record):
     step: int
     passes: int  # of collision detection
     is_second_look: bool
+    ends_frame: bool  # this step's result will be seen
     may_rest: bool
     has_rolling: bool
     has_bounce: bool

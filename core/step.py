@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from .collide.broad import update_pairs
 from .collide.foresight import SPEED_TICKS
 from .collide.narrow import collide
@@ -24,33 +26,23 @@ class Stepper:
     def __init__(self, world: Memory, pool: Pool, weather: Memory | None, field_count: int) -> None:
         self._world, self._pool, self._weather, self._field_count = world, pool, weather, field_count
         self._solver = Solver(world, pool.threads)
+        self.thinnest = 0.0  # the least thickness of any body that can move
+        self.observers: list[Callable[[], None]] = []  # called when a step is solved, before anything moves
         self._bodies, self._joints = int(world["body_count"]), len(world["joints"])
 
-    def step(self, thinnest: float) -> None:
-        """`thinnest` is the least thickness of any body that can move."""
-        world, pool, tallies = self._world, self._pool, self._world["tallies"]
-        world["fastest"] = fastest = tallies[FASTEST] / SPEED_TICKS
-        if self._weather:
-            pool.run(carry_fields, self._weather, self._field_count)
-            pool.run(apply_fields, self._weather, self._bodies, BODY_BLOCK)
-        self._solve()
-        # A hit may send a body towards something that it was not heading for, and through it within the step.
-        if 2 * fastest * world["h"] > SURPRISE * thinnest:
-            for _ in range(SECOND_LOOKS):
-                tallies[SURPRISES] = 0
-                pool.run(find_surprises, world, self._bodies, 4 * BODY_BLOCK)
-                if not tallies[SURPRISES]:
-                    break
-                world["is_second_look"], world["warm_scale"] = True, 1.0
-                self._solve()
-            world["is_second_look"] = False
-        if self._joints:
-            pool.run(judge_joints, world, self._joints, 4 * JOINT_BLOCK)
-        tallies[FASTEST] = 0
-        pool.run(move_bodies, world, self._bodies, BODY_BLOCK)
-        world["step"] += 1
+    def step(self) -> None:
+        self.begin()
+        self.build_rows()
+        self.solve()
+        self.finish()
 
-    def _solve(self) -> None:
+    def begin(self) -> None:
+        self._world["fastest"] = self._world["tallies"][FASTEST] / SPEED_TICKS
+        if self._weather:
+            self._pool.run(carry_fields, self._weather, self._field_count)
+            self._pool.run(apply_fields, self._weather, self._bodies, BODY_BLOCK)
+
+    def build_rows(self) -> None:
         world, pool = self._world, self._pool
         update_pairs(world, pool)
         collide(world, pool)
@@ -61,4 +53,28 @@ class Stepper:
                 pool.run(bounce_all, world, 1)
             if self._joints:
                 pool.run(build_joint_rows, world, self._joints, JOINT_BLOCK)
-            self._solver.solve(pool)
+
+    def solve(self) -> None:
+        world, pool, tallies = self._world, self._pool, self._world["tallies"]
+        self._solver.solve(pool)
+        # A hit may send a body towards something that it was not heading for, and through it within the step.
+        if 2 * world["fastest"] * world["h"] > SURPRISE * self.thinnest:
+            for _ in range(SECOND_LOOKS):
+                tallies[SURPRISES] = 0
+                pool.run(find_surprises, world, self._bodies, 4 * BODY_BLOCK)
+                if not tallies[SURPRISES]:
+                    break
+                world["is_second_look"], world["warm_scale"] = True, 1.0
+                self.build_rows()
+                self._solver.solve(pool)
+            world["is_second_look"] = False
+
+    def finish(self) -> None:
+        world, pool, tallies = self._world, self._pool, self._world["tallies"]
+        for observer in self.observers:
+            observer()
+        if self._joints:
+            pool.run(judge_joints, world, self._joints, 4 * JOINT_BLOCK)
+        tallies[FASTEST] = 0
+        pool.run(move_bodies, world, self._bodies, BODY_BLOCK)
+        world["step"] += 1

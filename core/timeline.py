@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from math import ceil, sqrt
 
 import numpy as np
@@ -47,10 +48,15 @@ class Timeline:
             weather = Memory(Weather)
             weather.attach("world", world.root)
             weather.attach("fields", self._fields.memory.root)
-        self._stepper = Stepper(world, pool, weather, len(scene.fields))
+        self.stepper = Stepper(world, pool, weather, len(scene.fields))
         demand_rebuild(world)
 
     def advance(self) -> None:
+        for _ in self.steps_of_next_frame():
+            self.stepper.step()
+
+    def steps_of_next_frame(self) -> Iterator[int]:
+        """Sets the world up for each step in turn. There are none if the frame is paused or nothing can move."""
         world = self.world
         world["frame"] += 1
         frame = int(world["frame"])
@@ -78,13 +84,13 @@ class Timeline:
         self._pool.run(foresee_all, world, self.bodies.count, BODY_BLOCK)
         if world["step"] and not self._fields and not world["traces"]["is_moving"].any():
             return
-        thinnest = float(world["bodies"]["thickness"][has_mass].min(initial=np.inf))
+        self.stepper.thinnest = float(world["bodies"]["thickness"][has_mass].min(initial=np.inf))
         for step in range(steps):
             if step < 2:
                 kick, last_h = (last_h + h) / 2, h
             world["kick"], world["warm_scale"] = kick, kick / (world["kick"] or kick)
-            world["elapsed"] = step * h
-            self._stepper.step(thinnest)
+            world["elapsed"], world["ends_frame"] = step * h, step == steps - 1
+            yield step
 
     def _step_count(self, frame_time: float, sizes: np.ndarray) -> int:
         effort, gravity = int(self.world["effort"]), float(np.linalg.norm(self.world["gravity"]))

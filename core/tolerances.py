@@ -9,7 +9,7 @@ SWEEP_STRIDE = 0.02  # a pair that closes by less than this in a step needs no s
 THINNEST = 0.005  # a flat moving shape is padded by this, so that it has two sides
 PUSH_SHARE = 0.5  # of an overlap or a joint's error, removed in a step
 PUSH_SPEED = 0.5  # sizes a second at which resting bodies ease apart
-TROUBLE = 0.05  # an overlap or a joint's error beyond this is reported
+TROUBLE = 0.1  # an overlap or a joint's error beyond this is reported
 
 REST_SECONDS = 0.5  # how long a body must keep still before it may rest unasked
 REST_DRIFT = 0.0002  # how far it may move in that time

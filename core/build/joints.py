@@ -119,10 +119,10 @@ class Joints:
             for name, rule in DRIVES.items()
         }
         table["has_angles"] = np.bincount(owner, axis >= 3, len(table)) > 0
-        is_unbreakable = np.isinf(self._strength.values)
-        is_unbreakable[self._strength.keyed] = False
+        table["may_break"] = np.isfinite(self._strength.values)
+        table["may_break"][self._strength.keyed] = True
         locks = np.bincount(owner, np.where(axis < 3, np.where((kind == LOCK) & (limit == 0), 1, 9), 0), len(table))
-        table["is_pinned"] = (locks == 3) & is_unbreakable
+        table["is_pinned"] = (locks == 3) & ~table["may_break"]
 
     def _copy_settings(self, frame: int) -> None:
         table = self._world["joints"]

@@ -64,6 +64,17 @@ def grow_boxes(w: World, start: int, stop: int) -> None:
 
 
 @inline
+def find_guard(w: World, a: int, b: int) -> int:
+    """A whole joint that turns off contact between two bodies, or -1."""
+    fewer = w.bodies[a] if w.bodies[a].joint_count < w.bodies[b].joint_count else w.bodies[b]
+    for k in range(fewer.first_joint, fewer.first_joint + fewer.joint_count):
+        joint = w.joints[w.joints_of_bodies[k]]
+        if not (joint.collides or joint.is_broken) and joint.a + joint.b == a + b:
+            return w.joints_of_bodies[k]
+    return -1
+
+
+@inline
 def _is_new_pair(w: World, mine: Bounds, other: Bounds) -> bool:
     if mine.body == other.body or (other.has_escaped and other.rank < mine.rank):
         return False
@@ -72,12 +83,8 @@ def _is_new_pair(w: World, mine: Bounds, other: Bounds) -> bool:
     a, b = w.bodies[mine.body], w.bodies[other.body]
     if not a.layers & b.layers or w.members[mine.body].mass + w.members[other.body].mass == 0:
         return False
-    fewer = a if a.joint_count < b.joint_count else b
-    for k in range(fewer.first_joint, fewer.first_joint + fewer.joint_count):
-        joint = w.joints[w.joints_of_bodies[k]]
-        if not joint.collides and joint.a + joint.b == mine.body + other.body:
-            return False
-    return True
+    guard = find_guard(w, mine.body, other.body)
+    return guard < 0 or w.joints[guard].may_break
 
 
 @kernel
@@ -108,6 +115,7 @@ def _begin_pair(w: World, index: int, part_a: int, part_b: int) -> None:
     pair: Pair = w.pairs[index]
     pair.part_a, pair.part_b, pair.body_a, pair.body_b = part_a, part_b, w.bounds[part_a].body, w.bounds[part_b].body
     pair.slack, pair.has_axis, pair.looked_at, pair.seen_in = -1.0, False, -1, -1
+    pair.guard, pair.is_parting = find_guard(w, pair.body_a, pair.body_b), False
     pair.first_manifold, pair.manifold_count, pair.manifold_room, pair.simplex_count = 0, 0, 0, 0
 
 

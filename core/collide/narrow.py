@@ -16,7 +16,8 @@ from ..jit.records import Array, Record, local
 from ..jit.vectors import Vec3, cross, dot
 from ..maths import HUGE, length
 from ..state import MANIFOLDS_USED, TIES_USED, Manifold, Pair, Tie, Trace, World
-from ..tolerances import FRESH, FRESH_IN_CROWD, LAPSE_STEPS, MARGIN
+from ..tolerances import FRESH, FRESH_IN_CROWD, LAPSE_STEPS, MARGIN, TROUBLE
+from .broad import find_guard
 from .convex import begin_convex
 from .manifolds import clear_impulses, store_manifolds
 from .mesh_pairs import collide_meshes
@@ -41,6 +42,14 @@ class _Saved(Record):
 @inline
 def _margin(w: World, size: float) -> float:
     return MARGIN * size + w.sag
+
+
+@inline
+def _is_deep(found: Patches) -> bool:
+    least = 0.0
+    for k in range(found.count):
+        least = min(least, found.patches[k].least_gap)
+    return least < -2 * TROUBLE * found.size
 
 
 @kernel
@@ -71,6 +80,9 @@ def _look(w: World, index: int) -> bool:
             clearance = collide_triangles(w, e, sweep, found, room)
         slack = min(max(clearance - margin, margin), fresh if found.count else HUGE)
 
+    if pair.is_parting:
+        pair.is_parting = _is_deep(found)
+        found.count *= not pair.is_parting
     if found.count + pair.manifold_count and not store_manifolds(w, pair, found):
         w.pairs[index] = before.pair
         return False
@@ -119,6 +131,11 @@ def collide_pairs(w: World, start: int, stop: int) -> None:
     ties, count = local(_Block).ties, 0
     for index in range(start, stop):
         pair = w.pairs[index]
+        if pair.guard >= 0:
+            if w.joints[pair.guard].is_broken:
+                pair.guard, pair.is_parting = find_guard(w, pair.body_a, pair.body_b), True
+            if pair.guard >= 0:
+                continue
         a, b = w.traces[pair.body_a], w.traces[pair.body_b]
         if (a.is_moving or b.is_moving or pair.slack < 0) and pair.seen_in != w.passes:
             is_due = _is_due(w, pair, a, b)

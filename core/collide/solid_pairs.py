@@ -80,7 +80,7 @@ def collide_solids(w: World, pair: Pair, e: Encounter, sweep: Sweep, found: Patc
     else:
         _recall(shapes, e, pair)
     is_near = meet(w, e, sweep)
-    if is_near and e.separation < (0.0 if is_first_look else -TROUBLE * e.size):
+    if is_near and e.separation < (0.0 if is_first_look else -0.5 * TROUBLE * e.size):
         separate_from_any_side(shapes, e)
     _remember(e, pair, is_near)
     pair.axis = e.normal if is_near else sweep.axis

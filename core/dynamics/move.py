@@ -15,6 +15,7 @@ from .rest import drowsy_mode
 
 PIECE_ANGLE = 0.25  # radians that one piece of a tumble may turn
 MAX_PIECES = 64
+TUMBLE = 0.001  # radians a step
 SURPRISE = 0.5  # of its thickness; a body that goes this far off its heading could pass through something
 
 
@@ -88,7 +89,8 @@ def _move_dynamic(w: World, index: int) -> None:
         body.rotation = turned(body.rotation, twist)
         body.axes = matrix(body.rotation)
     body.mean_spin += (body.spin - body.mean_spin) * 0.25
-    trace.is_crowded = member.batch >= 0 and w.batches[member.batch].is_crowd and not w.batches[member.batch].allowance
+    trace.is_crowded = member.batch >= 0 and w.batches[member.batch].is_crowd and not w.batches[member.batch].is_exact
+    member.is_tumbling = dot(trace.twisted, trace.twisted) > TUMBLE * TUMBLE
     member.drowsy_mode = drowsy_mode(w, body, trace.is_crowded)
 
 

@@ -28,7 +28,7 @@ def is_working(w: World, joint: Joint) -> bool:
 
 
 @inline
-def _line(row: Row, reading: Reading, a: Side, b: Side) -> Line:
+def joint_line(row: Row, reading: Reading, a: Side, b: Side) -> Line:
     directions = reading.linear if row.axis < 3 else reading.frame if row.kind == MOTOR else reading.angular
     axis = column(directions, row.axis % 3) * row.sign
     if row.axis < 3:
@@ -73,7 +73,7 @@ def build_joint_rows(w: World, start: int, stop: int) -> None:
             lever = group.size * island.bodies + length(reading.arm_a) + length(reading.arm_b)
             for k in range(group.count):
                 row = group.rows[k]
-                line, unit_size = _line(row, reading, a, b), group.size if row.axis < 3 else 1.0
+                line, unit_size = joint_line(row, reading, a, b), group.size if row.axis < 3 else 1.0
                 row.direction, row.turn_a, row.turn_b, row.speed = line
                 row.upper = most if row.axis < 3 else most * lever
                 row.lower, row.softness, row.lag, row.push_cap = -row.upper, 0.0, 0.0, cap * unit_size / group.size

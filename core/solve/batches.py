@@ -20,6 +20,8 @@ from .pgs import solve_by_sweeps
 from .system import System
 
 SHARED_TIES = 1024  # a smaller batch is quicker on one thread
+SHORT_CHAIN = 24  # bodies
+UNSOLVED = 0.02  # the residual, in slops a step, beyond which PGS has failed
 ROWS_FOR_EACH_TIE = 12  # six of a joint or four points, and two cones
 
 
@@ -40,9 +42,23 @@ class Workshop(Record):
 
 
 @inline
-def _sweep(loom: Loom, batch: Batch, is_shared: bool) -> None:
-    loom.is_shared = is_shared
-    batch.is_done = solve_by_sweeps(loom, batch)
+def _starts_exactly(batch: Batch) -> bool:
+    """Newton's method takes many iterations where many contacts come and go, and there PGS is tried first."""
+    if batch.is_jointed:
+        is_long = batch.bodies > SHORT_CHAIN and batch.ties > batch.joint_ties
+        return batch.is_uneven or not (batch.is_tumbling and is_long)
+    return batch.allowance > 0 and not batch.is_tumbling
+
+
+@kernel
+def _sweep(bench: Bench, batch: Batch, is_shared: bool) -> None:
+    bench.loom[0].is_shared = is_shared
+    batch.is_done = solve_by_sweeps(bench.loom[0], batch)
+    if batch.is_done and batch.allowance:
+        if not (batch.is_jointed or _starts_exactly(batch)) and batch.residual > UNSOLVED:
+            batch.is_exact = solve_exactly(bench.system[0], batch, False)
+        elif batch.is_jointed:
+            solve_exactly(bench.system[0], batch, True)
 
 
 @kernel
@@ -52,11 +68,10 @@ def _solve_alone(shop: Workshop, start: int, stop: int) -> None:
         seat = (seat + 1) % len(shop.benches)
     for index in range(start, stop):
         batch, bench = shop.world[0].batches[index], shop.benches[seat]
-        if batch.allowance and not batch.is_done:
-            batch.is_done = solve_exactly(bench.system[0], batch)
-            batch.allowance *= batch.is_done
+        if not batch.is_done and _starts_exactly(batch):
+            batch.is_done = batch.is_exact = solve_exactly(bench.system[0], batch, False)
         if not batch.is_done and batch.ties < SHARED_TIES:
-            _sweep(bench.loom[0], batch, False)
+            _sweep(bench, batch, False)
     atomic_store(shop.in_use, seat, 0)
 
 
@@ -77,7 +92,7 @@ def solve_batches(shop: Workshop, start: int, stop: int) -> None:
     for index in range(w.batch_count):
         batch = w.batches[index]
         if not batch.is_done and batch.ties >= SHARED_TIES:
-            _sweep(shop.benches[0].loom[0], batch, True)
+            _sweep(shop.benches[0], batch, True)
         shop.is_done &= batch.is_done
 
 
@@ -103,9 +118,11 @@ class Solver:
             loom.allocate("keys", SHARED_TIES)
             loom["tuning"] = tuned("PGS", [8, 8, 32, 0.003, 0.05, 30, 0.001, 1000, 0.01, 1, 4, 0.05, 0, 0, 0, 0])
         for system in self._systems:
-            system["tuning"] = tuned("EX", [1, 10, 1, 8, 0, 0, 0, 0])
+            system["tuning"] = tuned("EX", [1, 10, 1, 8, 1, 0.01, 4, 0]+[0]*8)
 
     def solve(self, pool: Pool) -> None:
+        if not self._world["batch_count"]:
+            return
         self._looms[0].reserve("keys", len(self._world["ties"]))
         while True:
             pool.run(solve_batches, self._shop, 1)

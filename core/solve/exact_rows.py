@@ -33,16 +33,21 @@ FRICTION_STIFFNESS = 10.0  # times the island's mass over the lighter body's; mo
 
 
 @inline
+def set_jacobian(system: System, row: ExactRow, line: Line) -> None:
+    row.jacobian_a = Vec6(line.direction * system.unknowns[row.a].weight, line.turn_a)
+    row.jacobian_b = Vec6(-line.direction * system.unknowns[row.b].weight, line.turn_b)
+
+
+@inline
 def _begin_row(system: System, row: ExactRow, batch: Batch, tie_index: int, line: Line, size: float) -> None:
     tie = system.world[0].ties[batch.first_tie + tie_index]
     row.a = tie.a - batch.first_slot if tie.a >= 0 else batch.bodies
     row.b = tie.b - batch.first_slot if tie.b >= 0 else batch.bodies
     row.edge, row.tolerance, row.memory = system.tie_edges[tie_index], TOLERANCE * size, 1.0
-    row.jacobian_a = Vec6(line.direction * system.unknowns[row.a].weight, line.turn_a)
-    row.jacobian_b = Vec6(-line.direction * system.unknowns[row.b].weight, line.turn_b)
+    set_jacobian(system, row, line)
     response = total(row.jacobian_a * row.jacobian_a + row.jacobian_b * row.jacobian_b)
     row.mass = 1.0 / response if response > TINY else 0.0
-    row.stiffness, row.target, row.correction = STIFFNESS * row.mass, -line.speed, 0.0
+    row.stiffness, row.target = STIFFNESS * row.mass, -line.speed
 
 
 @inline
@@ -54,7 +59,7 @@ def _add_cone(system: System, batch: Batch, tie_index: int, lines: Cone, mass: f
         _begin_row(system, row, batch, tie_index, lines[k], 1.0)
         lighter = max(largest(system.unknowns[row.a].weight), largest(system.unknowns[row.b].weight)) ** 2
         row.mass, row.impulse = mass, impulse[k] * system.world[0].warm_scale
-        row.stiffness = system.tuning[1] * max(batch.mass * lighter, 1.0) * mass
+        row.stiffness = (1.0 if batch.is_tumbling else FRICTION_STIFFNESS) * max(batch.mass * lighter, 1.0) * mass
     system.cone_count += 1
 
 
@@ -83,7 +88,7 @@ def _add_manifold(system: System, batch: Batch, tie_index: int, manifold: Manifo
 
 @inline
 def batch_ties(system: System, batch: Batch) -> Array[Tie]:
-    return view(system.world[0].ties, batch.first_tie, batch.ties)
+    return view(system.world[0].ties, batch.first_tie, system.tie_count)
 
 
 @kernel
@@ -96,7 +101,7 @@ def load_rows(system: System, batch: Batch) -> None:
         unknown.sensitivity = w.bodies[index].inverse_mass / w.bodies[index].size ** 2
     system.unknowns[batch.bodies].weight = NULL
     stop_all(system)
-    system.row_count, system.contact_rows, system.cone_count, system.first_cone_row = 0, 0, 0, 6 * batch.ties
+    system.row_count, system.contact_rows, system.cone_count, system.first_cone_row = 0, 0, 0, 6 * len(ties)
     system.factorisations, system.is_factored = 0, False
     for tie_index in range(len(ties)):
         if ties[tie_index].points:
@@ -119,6 +124,13 @@ def write_changes(system: System, batch: Batch, changes: Array[Change]) -> None:
         unknown, change = system.unknowns[body], changes[batch.first_slot + body]
         u = unknown.change
         change.linear, change.angular = Vec3(u[0], u[1], u[2]) * unknown.weight, Vec3(u[3], u[4], u[5])
+
+
+@inline
+def read_changes(system: System, batch: Batch, changes: Array[Change]) -> None:
+    for body in range(batch.bodies):
+        unknown, change = system.unknowns[body], changes[batch.first_slot + body]
+        unknown.change = Vec6(change.linear / (unknown.weight + TINY), change.angular)
 
 
 @inline
@@ -174,12 +186,10 @@ def unload_rows(system: System, batch: Batch) -> bool:
 
 
 @kernel
-def unload_push(system: System, batch: Batch) -> None:
+def note_push(system: System, batch: Batch) -> None:
+    """Takes what the push does to the joints off their lags."""
     w, ties, index = system.world[0], batch_ties(system, batch), 0
-    write_changes(system, batch, w.pushes)
-    for tie_index in range(len(ties)):
-        if ties[tie_index].points:
-            break
+    for tie_index in range(batch.joint_ties):
         group = w.groups[ties[tie_index].item]
         for k in range(group.count):
             group.rows[k].next_lag += _speed(system, system.rows[index + k])

@@ -10,6 +10,7 @@ from ..tolerances import CROWD, UNEVEN_MASSES
 
 CHAIN_ALLOWANCE = 4  # block products for each body; a chain needs 3
 HARD_ALLOWANCE = 2000  # more for an island on which PGS would be slow to converge
+TUMBLING_SHARE = 0.25  # with more of its bodies turning, an island is no stack that has to stand
 POOL_TIES = 384  # easy islands share a batch up to this size
 
 
@@ -62,7 +63,7 @@ def _survey(w: World) -> int:
         if member.parent == index:
             member.island, island = count, w.islands[count]
             island.bodies, island.ties, island.batch, island.drowsy_mode = 0, 0, -1, ASLEEP
-            island.mass, island.lightest, island.heaviest = 0.0, HUGE, 0.0
+            island.tumblers, island.mass, island.lightest, island.heaviest = 0, 0.0, HUGE, 0.0
             island.is_awake, island.is_grounded, island.is_jointed = False, False, False
             count += 1
         else:
@@ -70,6 +71,7 @@ def _survey(w: World) -> int:
         island = w.islands[member.island]
         island.bodies, island.ties, island.mass = island.bodies + 1, island.ties + member.ties, island.mass + member.mass
         island.lightest, island.heaviest = min(island.lightest, member.mass), max(island.heaviest, member.mass)
+        island.tumblers += member.is_tumbling
         island.is_grounded |= member.is_grounded
         island.is_jointed |= member.is_jointed
         island.is_awake |= member.mode == DYNAMIC
@@ -79,10 +81,15 @@ def _survey(w: World) -> int:
 
 
 @inline
+def _is_tumbling(island: Island) -> bool:
+    return island.tumblers > TUMBLING_SHARE * island.bodies
+
+
+@inline
 def _allowance(island: Island, is_uneven: bool) -> int:
     """What an exact solve may cost, or 0 where it is not needed or is sure to cost more."""
     is_hard = island.is_jointed or is_uneven
-    if not is_hard and (island.bodies < 3 or not island.is_grounded):
+    if not is_hard and (island.bodies < 3 or not island.is_grounded or _is_tumbling(island)):
         return 0
     allowance = CHAIN_ALLOWANCE * island.bodies + HARD_ALLOWANCE * is_hard
     return allowance if is_hard or island.ties < max(2 * island.bodies, 64) else 0
@@ -93,7 +100,7 @@ def _new_batch(w: World) -> Batch:
     batch = w.batches[w.batch_count]
     batch.bodies, batch.ties, batch.allowance, batch.mass, batch.sweeps = 0, 0, 0, 0.0, 0
     batch.is_crowd, batch.is_uneven, batch.is_jointed, batch.is_done = False, False, False, False
-    batch.factorisations, batch.residual = 0, 0.0
+    batch.joint_ties, batch.factorisations, batch.residual, batch.is_tumbling, batch.is_exact = 0, 0, 0.0, False, False
     w.batch_count += 1
     return batch
 
@@ -112,7 +119,7 @@ def _make_batches(w: World, island_count: int) -> None:
         if allowance or island.ties >= CROWD:
             island.batch, batch = w.batch_count, _new_batch(w)
             batch.allowance, batch.is_crowd = allowance, island.ties >= CROWD
-            batch.is_uneven, batch.is_jointed = is_uneven, island.is_jointed
+            batch.is_uneven, batch.is_jointed, batch.is_tumbling = is_uneven, island.is_jointed, _is_tumbling(island)
         else:
             if shared < 0 or w.batches[shared].ties >= POOL_TIES:
                 shared = w.batch_count
@@ -185,4 +192,4 @@ def find_islands(w: World, start: int, stop: int) -> None:
                 batch = w.batches[max(a.batch, b.batch)]
                 tie = w.ties[batch.first_tie + batch.ties]
                 tie.a, tie.b, tie.item, tie.points = a.slot, b.slot, loose.item, loose.points
-                batch.ties += 1
+                batch.ties, batch.joint_ties = batch.ties + 1, batch.joint_ties + (block < 0)

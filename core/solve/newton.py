@@ -59,7 +59,7 @@ def find_descent(system: System) -> float:
     """Returns the worst body's squared residual."""
     unknowns, worst = system.unknowns, 0.0
     for body in range(system.body_count):
-        unknowns[body].descent = -unknowns[body].change
+        unknowns[body].descent = unknowns[body].given - unknowns[body].change
     for kind in range(2):
         for index in row_range(system, kind):
             row = system.rows[index]
@@ -131,7 +131,8 @@ def _search_line(system: System) -> float:
     rows, start, squared, promised = system.rows, 0.0, 0.0, 0.0
     for body in range(system.body_count):
         unknown = system.unknowns[body]
-        start, squared = start + total(unknown.change * unknown.step), squared + total(unknown.step * unknown.step)
+        gained = unknown.change - unknown.given
+        start, squared = start + total(gained * unknown.step), squared + total(unknown.step * unknown.step)
         promised += total(unknown.descent * unknown.step)
     along, low, high = 1.0, 0.0, 4.0
     for _ in range(MAX_SEARCH_STEPS):
@@ -170,18 +171,19 @@ def minimise(system: System) -> bool:
     for iteration in range(2 * MAX_FACTORISATIONS):
         is_factored = _linearise(system, iteration == 0)
         residual = find_descent(system)
-        if iteration > 0 and residual < TOLERANCE * TOLERANCE:
+        if iteration > 0 and residual < (TOLERANCE * system.looseness) ** 2:
             return True
         if system.factorisations >= MAX_FACTORISATIONS or not residual < 1e200:
             break
         if not is_factored:
             _assemble(system)
         find_step(system)
+        system.iterations += 1
         for kind in range(2):
             for index in row_range(system, kind):
                 row = rows[index]
                 row.slope = row_speed(row, unknowns[row.a].step, unknowns[row.b].step)
-        along = 1.0 if iteration < system.tuning[0] else _search_line(system)
+        along = 1.0 if iteration == 0 else _search_line(system)
         for body in range(system.body_count):
             unknowns[body].change += unknowns[body].step * along
         for kind in range(2):
@@ -194,4 +196,4 @@ def minimise(system: System) -> bool:
 def stop_all(system: System) -> None:
     for body in range(system.body_count + 1):
         unknown = system.unknowns[body]
-        unknown.change, unknown.step, unknown.descent = Vec6(NULL, NULL), Vec6(NULL, NULL), Vec6(NULL, NULL)
+        unknown.change = unknown.given = unknown.step = unknown.descent = Vec6(NULL, NULL)

@@ -37,7 +37,7 @@ def _file(system: System, body: int, entry: int) -> None:
 def order_bodies(system: System, batch: Batch) -> bool:
     """False as soon as the factorisation would pass the batch's allowance."""
     count, unknowns = batch.bodies, system.unknowns
-    ties = view(system.world[0].ties, batch.first_tie, batch.ties)
+    ties = view(system.world[0].ties, batch.first_tie, system.tie_count)
     system.body_count, system.edge_count = count, 0
     for body in range(count):
         unknowns[body].rank, unknowns[body].degree, unknowns[body].first_link, system.buckets[body] = -1, 0, -1, -1

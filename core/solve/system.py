@@ -17,6 +17,7 @@ class Unknown(Record):
     """A body. One more, which never moves, stands for all that have no mass."""
 
     change: Vec6
+    given: Vec6  # by impulses that are not in the system
     step: Vec6
     descent: Vec6  # Jᵀ λ - change, which is zero at the solution
     diagonal: Block
@@ -61,7 +62,7 @@ class ExactRow(Record):
     error: float
     slope: float  # of the error along the step
     tolerance: float  # on the error
-    correction: float  # to the target, for a joint that would gape
+    excess: float  # of a lock: how much more it will gape than the row foresees, over h
     opening: float  # of a contact: its gap at the step's end, over h, if no impulse acted
     is_factored: bool  # it was unclamped at the last factorisation
 
@@ -80,12 +81,15 @@ class ExactCone(Record):
 class System(Record):
     world: Array[World]  # one
     body_count: int
+    tie_count: int  # all of the batch's, or just its joints
     edge_count: int
     row_count: int  # not counting the rows of cones, which follow from `first_cone_row`
     first_cone_row: int
     cone_count: int
     contact_rows: int  # they come last
     factorisations: int
+    iterations: int
+    looseness: float  # multiplies the tolerances
     is_factored: bool
     unknowns: Array[Unknown]
     order: Array[int]
@@ -98,4 +102,4 @@ class System(Record):
     blocks: Array[Block]  # a block's rows belong to the body that is eliminated first
     rows: Array[ExactRow]
     cones: Array[ExactCone]
-    tuning: Annotated[Array[float], 8]
+    tuning: Annotated[Array[float], 16]
