@@ -10,7 +10,7 @@ import numpy as np
 from ...core import Body, SceneError
 from ..curves import animated_paths
 from ..messages import Report, listed
-from ..properties import settings_of
+from ..properties import stored_settings
 from ..shot import Target
 from ..transforms import MATRIX_NOISE, Array, Placement
 from .cast import Cast
@@ -18,8 +18,9 @@ from .dependencies import is_constrained, may_move
 from .poses import Matrices, Poses
 from .shapes import ShapeReader, is_deforming, margin_of
 from .timeline import Timeline
-from .tracks import Values, is_always, is_ever, keyed_if_changing
+from .tracks import Values, is_always, is_ever, keyed_if_changing, per_frame
 
+ANIMATABLE = ("rigid_body.", "cairn.")
 STAYS_BEHIND = "moves, but its collider stays at the start. Turn on Animated in its Rigid Body settings."
 HANGS_ON_SIMULATED = (
     "is Animated and hangs on a simulated body, which its collider cannot follow. "
@@ -28,10 +29,11 @@ HANGS_ON_SIMULATED = (
 PART_CHANGES = "is part of a Compound Parent, so it collides in its start pose and shape. Make it a body of its own."
 
 
-def body_settings(body: Any) -> Values:
-    """The settings that Blender can animate."""
+def body_settings(obj: Any) -> Values:
+    """The settings that can be animated."""
+    body = obj.rigid_body
     is_active, sleeps = body.type == "ACTIVE", body.use_deactivation
-    return {
+    values = {
         "mass": body.mass if is_active else 0.0,
         "friction": body.friction,
         "restitution": body.restitution,
@@ -44,13 +46,14 @@ def body_settings(body: Any) -> Values:
         "sleep_speed": body.deactivate_linear_velocity if sleeps else 0.0,
         "sleep_spin": body.deactivate_angular_velocity if sleeps else 0.0,
     }
+    if own := stored_settings(obj):
+        values.update(gravity_scale=own.gravity_scale, rolling_resistance=own.rolling_resistance)
+    return values
 
 
 def _start_settings(obj: Any, centre_of_mass: str) -> Values:
     body = obj.rigid_body
-    if obj.is_property_set("cairn") and settings_of(obj).centre_of_mass != "SCENE":
-        centre_of_mass = settings_of(obj).centre_of_mass
-    return {
+    values: Values = {
         "name": obj.name,
         "centre_of_mass": centre_of_mass,
         "lock_position": obj.lock_location[:],
@@ -58,6 +61,30 @@ def _start_settings(obj: Any, centre_of_mass: str) -> Values:
         "starts_asleep": body.use_deactivation and body.use_start_deactivated,
         "feels_fields": not obj.field or obj.field.type == "NONE",
     }
+    if (own := stored_settings(obj)) and body.type == "ACTIVE":
+        values.update(velocity=own.velocity[:], spin=own.spin[:])
+        if own.centre_of_mass != "SCENE":
+            values["centre_of_mass"] = own.centre[:] if own.centre_of_mass == "CUSTOM" else own.centre_of_mass
+        if own.velocity.length_squared or any(own.spin):
+            values["starts_asleep"] = False
+    return values
+
+
+def _held_until_release(obj: Any, values: Values, frames: range, placement: Placement) -> Values:
+    """Up to its release frame a body follows its own animation, if it has any, and otherwise waits."""
+    own = stored_settings(obj)
+    if not own or not own.release_frame or obj.rigid_body.type != "ACTIVE":
+        return values
+    is_held = np.array(frames) <= own.release_frame
+    animated = per_frame(values["animated"], len(frames))
+    if animated.all():  # the release takes the place of a key on Animated
+        animated = ~animated
+    if not is_held[1:].any():
+        return {**values, "animated": keyed_if_changing(animated)}
+    if _travels(placement):
+        return {**values, "animated": keyed_if_changing(animated | is_held)}
+    frozen = (per_frame(values["frozen"], len(frames)) | is_held) & ~animated
+    return {**values, "animated": keyed_if_changing(animated), "frozen": keyed_if_changing(frozen)}
 
 
 def _plain_or_keyed(rows: Array) -> Any:
@@ -68,18 +95,20 @@ class BodyReader:
     """Reads the first frame when it is made; `finish` is for after the walk."""
 
     def __init__(self, cast: Cast, timeline: Timeline, poses: Poses, report: Report, centre_of_mass: str) -> None:
-        self._cast, self._poses, self._report = cast, poses, report
+        self._cast, self._poses, self._report, self._frames = cast, poses, report, timeline.frames
         self._shapes = ShapeReader(timeline, poses, report)
         self._solids = [self._shapes.read(obj, cast.parts.get(obj, ())) for obj in cast.bodies]
         self._starts = [_start_settings(obj, centre_of_mass) for obj in cast.bodies]
-        self._tracks = [
-            timeline.track(obj, ("rigid_body.",), partial(body_settings, obj.rigid_body)) for obj in cast.bodies
-        ]
+        self._tracks = [timeline.track(obj, ANIMATABLE, partial(body_settings, obj)) for obj in cast.bodies]
         children = [obj for obj in cast.bodies if obj.parent and obj.rigid_body.type == "ACTIVE"]
         self._bases = Matrices(timeline, "matrix_basis", children, [obj for obj in children if may_move(obj)])
 
     def finish(self, leaders: dict[Any, set[Any]]) -> tuple[list[Body], list[Target]]:
-        settings = [track.result() for track in self._tracks]
+        placements = [self._poses.over_time(obj) for obj in self._cast.bodies]
+        settings = [
+            _held_until_release(obj, track.result(), self._frames, placement)
+            for obj, track, placement in zip(self._cast.bodies, self._tracks, placements, strict=True)
+        ]
         simulated = {
             obj
             for obj, values in zip(self._cast.bodies, settings, strict=True)
@@ -89,8 +118,7 @@ class BodyReader:
             raise SceneError(f"{listed(linked)}: linked from a library, so it cannot be keyed. Make it local.")
 
         bodies, targets = [], []
-        for index, (obj, values) in enumerate(zip(self._cast.bodies, settings, strict=True)):
-            placement = self._poses.over_time(obj)
+        for index, (obj, values, placement) in enumerate(zip(self._cast.bodies, settings, placements, strict=True)):
             body = self._body(index, placement, values)
             bodies.append(body)
             hangs_on_simulated = not simulated.isdisjoint(leaders[obj])
@@ -100,7 +128,7 @@ class BodyReader:
                 if hangs_on_simulated:
                     self._report.warn(obj, HANGS_ON_SIMULATED)
             elif obj not in simulated and (hangs_on_simulated or _travels(placement)):
-                self._report.warn(obj, STAYS_BEHIND)
+                self._report.warn(obj, STAYS_BEHIND, "" if hangs_on_simulated else "ANIMATE")
             self._check_parts(obj)
         return bodies, targets
 
@@ -109,7 +137,10 @@ class BodyReader:
         position, rotation, scale, _ = placement
         if not is_ever(values["animated"]):
             position, rotation = position[:1], rotation[:1]
+        start = self._starts[index]
         if obj in self._cast.parts:
+            if not isinstance(start["centre_of_mass"], str):
+                start = {**start, "centre_of_mass": start["centre_of_mass"] * scale[0]}
             scale = scale / scale[0]
         elif obj.rigid_body.collision_shape == "COMPOUND":
             values = {**values, "layers": 0}
@@ -118,7 +149,7 @@ class BodyReader:
             position=_plain_or_keyed(position),
             rotation=_plain_or_keyed(rotation),
             scale=_plain_or_keyed(scale),
-            **self._starts[index],
+            **start,
             **values,
         )
 

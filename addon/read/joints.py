@@ -95,9 +95,9 @@ class JointReader:
             if joint.object1 in parts or joint.object2 in parts:
                 report.warn(obj, "joins a part of a Compound Parent, so it does nothing. Choose the parent instead.")
             elif a is None or b is None:
-                report.warn(obj, "lacks a rigid body as its First or Second object, so it does nothing.")
+                report.warn(obj, "lacks a rigid body as its First or Second object, so it does nothing.", "REMOVE")
             elif a == b:
-                report.warn(obj, "joins a body to itself, so it does nothing. Choose two bodies.")
+                report.warn(obj, "joins a body to itself, so it does nothing. Choose two bodies.", "REMOVE")
             else:
                 position, rotation, _, _ = poses.at_start(obj)
                 collide = not joint.disable_collisions

@@ -27,6 +27,13 @@ class Timeline:
         self._owners: set[Any] = set()
         self._needs_real_scene = has_frame_handlers()
 
+    @classmethod
+    def standing(cls, scene: Any) -> Timeline:
+        """Of the present frame alone. It is neither entered nor walked, so it changes nothing."""
+        timeline = cls(scene, range(scene.frame_current, scene.frame_current + 1))
+        timeline.depsgraph = stage.activate(scene)
+        return timeline
+
     def __enter__(self) -> Timeline:
         self._user_time = self._scene.frame_current, self._scene.frame_subframe
         self.depsgraph = stage.activate(self._scene)

@@ -81,6 +81,7 @@ class WorldReader:
                 scene,
                 f"the simulation ends at frame {timeline.frames[-1]}, before the scene does, so bodies freeze there. "
                 "Press Extend Range.",
+                "EXTEND_RANGE",
             )
 
     def finish(self) -> Values:
