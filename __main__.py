@@ -1,6 +1,6 @@
 """`python -m cairn` is the `cairn` command."""
 
-from .cli.main import main
+from .cli.main import run
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    run()

@@ -17,7 +17,7 @@ from ..addon.read.scene import read_shot
 from ..addon.solving import note_messages
 from ..core.files import load_cache, save_scene
 from .headless import open_blend, save_blend
-from .terminal import CommandError, announce_compiling, progress_bar, say
+from .terminal import CommandError, compile_solver, progress_bar, say
 
 
 def bake(options: Namespace) -> None:
@@ -48,7 +48,7 @@ def apply(options: Namespace) -> None:
 
 
 def bake_with_progress(scene: Any, threads: int) -> None:
-    announce_compiling()
+    compile_solver()
     own_threads, scene.cairn.threads = scene.cairn.threads, threads
     with progress_bar("Baking") as progress:
         messages = bake_scene(scene, progress)

@@ -17,7 +17,6 @@ import numpy as np
 from distributed import Client, LocalCluster, as_completed
 from numpy.typing import NDArray
 
-from ..core import warm
 from ..core.files.archive import Arrays, read_archive, write_archive
 from ..core.files.cache import as_record
 from ..core.files.decode import decode
@@ -30,7 +29,7 @@ from ..core.files.resume import resumed
 from ..core.motion import Note
 from ..core.scene import Scene, SceneError
 from .takes import scene_of_take, take_name
-from .terminal import CommandError, announce_compiling, say
+from .terminal import CommandError, compile_solver, say
 
 # A take comes back in stretches. That bounds the memory that it needs, and the work that a lost worker costs.
 STRETCH_SECONDS = 60.0
@@ -43,14 +42,14 @@ def connected(scheduler: str | None, workers: int | None, takes: int) -> Iterato
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}))
         place: Any = scheduler
         if scheduler is None:
-            announce_compiling()
-            warm.compile_all()  # once, instead of in every worker
+            compile_solver()  # once, instead of in every worker
             place = LocalCluster(
                 n_workers=min(takes, workers or os.cpu_count() or 1),
                 threads_per_worker=1,
                 memory_limit=0,
                 host="127.0.0.1",
                 dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its status routes would claim port 8787
                 silence_logs=logging.CRITICAL,
             )
             stack.enter_context(place)

@@ -58,7 +58,9 @@ class _Painter:
             reach[numbers] = np.linalg.norm(triangles, axis=2).max(initial=0) * np.abs(self._scale[numbers]).max(1)
         framed = self._is_active | ~self._is_active.any()
         spots = np.vstack([motion.position[frame, framed] for motion in motions for frame in (0, -1)]) @ _VIEW[:2].T
-        low, high = np.percentile(spots, (1, 99), axis=0)  # a few strays must not shrink the rest
+        distance = np.linalg.norm(spots - np.median(spots, axis=0), axis=1)
+        spots = spots[distance <= 4 * (np.percentile(distance, 70) + reach[framed].max())]  # leaves out strays
+        low, high = spots.min(0), spots.max(0)
         self._centre = (low + high) / 2
         self._zoom = (0.9 * _OVERSAMPLING * np.array(TILE) / (high - low + 2 * reach[framed].max() + 1e-9)).min()
 

@@ -13,8 +13,8 @@ from ..core.files.disk import writing
 from ..scenes import in_blender
 from ..scenes.demolition import HIT_FRAME, demolition
 from .blend_files import bake_with_progress
-from .headless import save_blend
-from .terminal import CommandError, say
+from .headless import explained, save_blend
+from .terminal import say
 
 _COLOURS = {"Brick": (0.56, 0.17, 0.08), "Ground": (0.42, 0.41, 0.39)}
 _IRON = (0.035, 0.04, 0.05)
@@ -67,24 +67,21 @@ def _light_and_frame(scene: Any) -> None:
     sun: Any = bpy.data.lights.new("Sun", "SUN")
     sun.energy, sun.angle = 3.0, 0.08
     add(sun, (-7, -9, 12), (0, 0, 0))
-    scene.camera = add(bpy.data.cameras.new("Camera"), (-4, -17, 6), (0.4, 0, 2.7))
+    scene.camera = add(bpy.data.cameras.new("Camera"), (2, -19, 6), (0.8, 0, 2.8))
     scene.world = bpy.data.worlds.new("Sky")
     if scene.world.node_tree is None:
         scene.world.use_nodes = True
-    next(node for node in scene.world.node_tree.nodes if node.type == "BACKGROUND").inputs[0].default_value = (
-        0.45, 0.55, 0.7, 1
-    )  # fmt: skip
+    sky = next(node for node in scene.world.node_tree.nodes if node.type == "BACKGROUND")
+    sky.inputs["Color"].default_value = 0.45, 0.55, 0.7, 1
     scene.view_settings.view_transform = "Standard"
 
 
 def _render(scene: Any, path: Path) -> None:
     """Cycles on the processor is the one engine that needs neither a screen nor a GPU."""
     scene.render.engine, scene.cycles.device = "CYCLES", "CPU"
-    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 10, 2, False
+    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 20, 2, False
     scene.render.resolution_x, scene.render.resolution_y, scene.render.resolution_percentage = 800, 450, 100
     scene.frame_set(HIT_FRAME)
-    try:
+    with explained(f"Cannot render {path}", "Check its folder and free space"):
         bpy.ops.render.render()
         bpy.data.images["Render Result"].save_render(str(path.absolute()))
-    except RuntimeError as error:
-        raise CommandError(f"Cannot write {path}: {error}") from error

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
+import struct
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout, suppress
+from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+from ..core.files.disk import replacing
 from .terminal import CommandError, say
 
 
-@contextmanager
-def started_blender() -> Iterator[None]:
+def start_blender() -> None:
     _hide_blenders_output()
     try:
         import bpy
@@ -26,10 +28,19 @@ def started_blender() -> Iterator[None]:
     from ..addon import registration
 
     registration.register()
-    try:
-        yield
-    finally:
-        registration.unregister()  # or Blender 4.5 hangs at exit
+
+
+def leave(status: int) -> NoReturn:
+    """Ends the process. Blender 4.5 hangs in Python's shutdown if a file had a driver, so that is skipped."""
+    app = getattr(sys.modules.get("bpy"), "app", None)
+    if app is None:
+        sys.exit(status)
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        if Path(app.tempdir).name.startswith("blender_"):
+            os.rmdir(app.tempdir)
+    os._exit(status)
 
 
 def _hide_blenders_output() -> None:
@@ -45,26 +56,42 @@ def open_blend(path: Path, *, allow_scripts: bool) -> None:
 
     if not path.is_file():
         raise CommandError(f"There is no file {path}. Check the path.")
-    try:
+    with explained(f"Blender {bpy.app.version_string} cannot open {path}", "Check that Blender itself opens it"):
         bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), use_scripts=allow_scripts, load_ui=True)
-    except RuntimeError as error:
-        raise CommandError(f"Blender {bpy.app.version_string} cannot open {path}. {_reason(error)}") from error
     data: Any = bpy.data
     if tuple(data.version[:2]) > tuple(bpy.app.version[:2]):
         say("warning", f"{path} is from a newer Blender than {bpy.app.version_string}, which may drop some of it.")
 
 
 def save_blend(path: Path) -> None:
-    """Blender writes beside the target and renames, so the target is whole or untouched."""
+    """The target ends up whole or untouched."""
     import bpy
 
-    context: Any = bpy.context
-    context.preferences.filepaths.save_version = 0
+    with replacing(path) as draft, explained(f"Cannot write {path}", "Check its folder and free space"):
+        bpy.ops.wm.save_as_mainfile(filepath=str(draft), copy=True, compress=True)
+        if not _is_whole(draft):  # Blender 4.5 reports success when the disk fills up
+            raise RuntimeError("The file came out short")
+
+
+def _is_whole(path: Path) -> bool:
+    """A compressed .blend ends in Zstandard's seek table, which lists the size of every block before it."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        file.seek(max(size - 9, 0))
+        blocks, _, magic = struct.unpack("<IBI", file.read().rjust(9))
+        table = 8 + 8 * blocks + 9
+        if magic != 0x8F92EAB1 or table > size:
+            return False
+        file.seek(size - table + 8)
+        return sum(packed for packed, _ in struct.iter_unpack("<II", file.read(8 * blocks))) + table == size
+
+
+@contextmanager
+def explained(failure: str, remedy: str) -> Iterator[None]:
+    """Words an operator's error for the user, and drops the reports that it prints through Python."""
     try:
-        bpy.ops.wm.save_as_mainfile(filepath=str(path.absolute()), copy=True, compress=True)
+        with redirect_stdout(StringIO()):
+            yield
     except RuntimeError as error:
-        raise CommandError(f"Cannot write {path}. {_reason(error)} Check its folder and free space.") from error
-
-
-def _reason(error: RuntimeError) -> str:
-    return str(error).strip().removeprefix("Error: ").rstrip(".") + "."
+        reason = str(error).strip().partition("\n")[0].removeprefix("Error: ").rstrip(".")
+        raise CommandError(f"{failure}. {reason}. {remedy}.") from error

@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
+import traceback
 from argparse import Namespace
 from collections.abc import Sequence
+from typing import NoReturn
 
 from ..core.files import FileError, load_scene, simulate_to_cache
 from ..core.scene import SceneError
 from .arguments import make_parser
-from .terminal import CommandError, announce_compiling, progress_bar, say, show_notes
+from .headless import leave, start_blender
+from .terminal import CommandError, compile_solver, progress_bar, say, show_notes
 
 _BLENDER = 'needs Blender as a module. With Python 3.11 or 3.13, run `pip install ".[blender]"` in Cairn\'s folder'
 _CLUSTER = 'needs Dask and Pillow. Run `pip install ".[cluster]"` in Cairn\'s folder'
 _EXTRAS = {"bpy": _BLENDER, "dask": _CLUSTER, "distributed": _CLUSTER, "PIL": _CLUSTER}
 
 
+def run() -> NoReturn:
+    """The program's entry point."""
+    try:
+        status = main()
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    leave(status)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     options = make_parser().parse_args(argv)
     try:
-        _run(options)
+        _dispatch(options)
     except (CommandError, FileError, SceneError) as error:
         say("error", str(error))
     except MemoryError:
@@ -35,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 1
 
 
-def _run(options: Namespace) -> None:
+def _dispatch(options: Namespace) -> None:
     """Each command loads only what it needs, since Blender and Dask may be absent."""
     if options.command == "simulate":
         _simulate(options)
@@ -44,17 +57,15 @@ def _run(options: Namespace) -> None:
 
         wedge(options)
     else:
-        from .headless import started_blender
+        start_blender()
+        from . import blend_files, demo
 
-        with started_blender():
-            from . import blend_files, demo
-
-            getattr(demo if options.command == "demo" else blend_files, options.command)(options)
+        getattr(demo if options.command == "demo" else blend_files, options.command)(options)
 
 
 def _simulate(options: Namespace) -> None:
     scene, reached = load_scene(options.scene_file), []
-    announce_compiling()
+    compile_solver()
     with progress_bar("Simulating") as advance:
 
         def progress(done: int, total: int) -> None:

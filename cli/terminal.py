@@ -29,9 +29,14 @@ def show_notes(notes: Iterable[Note]) -> None:
         say(note.level, note.message + when)
 
 
-def announce_compiling() -> None:
+def compile_solver() -> None:
     if not warm.is_ready():
-        say("info", "Compiling the solver for this machine. It takes a minute or two, and happens once.")
+        say("info", "Compiling the solver for this machine. It takes about a minute, and happens once.")
+        warm.start()  # a second process shares the work
+        try:
+            warm.compile_all()
+        finally:
+            warm.stop()
 
 
 @contextmanager

@@ -10,18 +10,18 @@ import numpy as np
 from ..core.scene import Body, Scene
 from .parts import ball, box, cube, ground, pin, staged
 
-HIT_FRAME = 42  # the ball is through the wall, and the bricks are in the air
+HIT_FRAME = 43  # the ball is through the wall, and the bricks are in the air
 
 
 def demolition() -> Scene:
-    """A ball of two tonnes, on a chain of light links, swings through a round brick tower."""
-    pivot, swing = np.array([-1.6, 0, 8.2]), radians(70)
+    """A ball of five tonnes, on a chain of light links, swings through a round brick tower."""
+    pivot, swing = np.array([-0.4, -1.35, 8.0]), radians(70)
     along, links, pitch, radius = np.array([-sin(swing), 0, -cos(swing)]), 12, 0.45, 0.7
     chain = [
         box((0.05, 0.05, 0.2), pivot + along * pitch * (k + 0.5), (0, swing, 0), mass=4.0, name=f"Link {k + 1}")
         for k in range(links)
     ]
-    wrecker = ball(radius, pivot + along * (links * pitch + radius), mass=2000.0, name="Ball")
+    wrecker = ball(radius, pivot + along * (links * pitch + radius), mass=5000.0, name="Ball")
     crane = [cube(0.3, pivot + (0, 0, 0.15), mass=0.0, name="Hook"), *chain, wrecker]
 
     bricks: list[Body] = []

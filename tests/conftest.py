@@ -1,5 +1,6 @@
 """Tests that need Blender live in tests/addon and tests/cli/in_blender, which are left out where bpy is absent."""
 
+import sys
 from importlib.metadata import version
 from importlib.util import find_spec
 
@@ -12,3 +13,8 @@ collect_ignore = [] if HAS_BLENDER else ["addon", "cli/in_blender"]
 def pytest_report_header():
     blender = f"bpy {version('bpy')}" if HAS_BLENDER else "no bpy: the tests that need Blender are left out"
     return f"numba {version('numba')}, numpy {version('numpy')}, {blender}"
+
+
+def pytest_sessionfinish():
+    if HAS_BLENDER and "bpy" in sys.modules:  # Blender 4.5 hangs at exit if the open file has a driver
+        sys.modules["bpy"].ops.wm.read_homefile(use_empty=True, use_factory_startup=True)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+from uuid import uuid4
 
 Location = str | os.PathLike[str]
 DRAFT_PREFIX = ".cairn-draft-"
@@ -29,14 +29,17 @@ def writing(path: Location) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Location) -> Iterator[Path]:
-    """Yields a path to write to, which takes the place of `path` if the block ends well."""
+    """Yields a path in the same folder, which takes the place of `path` if the block ends well."""
     target = Path(path).resolve()
-    with writing(path), tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        draft.replace(target)
+    draft = target.parent / f"{DRAFT_PREFIX}{uuid4().hex}{target.suffix}"
+    with writing(path):
+        try:
+            yield draft
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def claim(folder: Path) -> BinaryIO:

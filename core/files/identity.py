@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
 from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..jit.cache import CORE, source_digest
 from ..scene import Scene
 from .decode import split_arrays
 from .encode import encode
@@ -59,11 +58,5 @@ def _canonical(array: NDArray[Any]) -> bytes:
     return (array.astype(np.float64) + 0.0).astype("<f8", copy=False).tobytes()
 
 
-@cache
 def solver_fingerprint() -> str:
-    here = Path(__file__).parent
-    sources = {path.relative_to(here.parent).as_posix(): path for path in here.parent.rglob("*.py")}
-    digest = sha256()
-    for name in sorted(name for name, path in sources.items() if path.parent != here):
-        digest.update(f"{name}\0{sources[name].read_text(encoding='utf-8')}\0".encode())
-    return digest.hexdigest()
+    return source_digest(CORE / "simulation.py")

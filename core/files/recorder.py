@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import zlib
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -108,7 +107,7 @@ class Recorder:
 
     def _open_frames(self) -> None:
         for draft in self._folder.glob(f"{DRAFT_PREFIX}*"):  # of a run that was killed
-            shutil.rmtree(draft, ignore_errors=True)
+            draft.unlink()
         path, count = self._folder / FRAMES_NAME, self.header.last_frame + 1
         if not count:
             write_header(self._folder, self.header)

@@ -17,7 +17,7 @@ from .identity import identify
 from .recorder import Recorder
 
 if TYPE_CHECKING:
-    from ..simulate import Simulation
+    from ..simulation import Simulation
 
 CHECKPOINT_SECONDS = 10.0
 
@@ -62,7 +62,7 @@ def simulate_to_cache(
 
 @contextmanager
 def resumed(scene: Scene, checkpoint: Arrays | None, threads: int) -> Iterator[Simulation]:
-    from ..simulate import Simulation  # reading and writing files needs no Numba
+    from ..simulation import Simulation  # reading and writing files needs no Numba
 
     with Simulation(scene, threads=threads) as simulation:
         if checkpoint is not None:

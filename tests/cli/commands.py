@@ -4,7 +4,7 @@ import subprocess
 import sys
 import time
 
-PATIENCE = 900  # seconds; the first test to simulate may have to compile
+PATIENCE = 400  # seconds; the first test to simulate may have to compile
 
 
 def command_line(*arguments):

@@ -65,7 +65,7 @@ def test_each_take_is_the_simulation_of_its_own_scene(local):
 def test_the_contact_sheet_shows_bodies_in_every_tile(local):
     pixels = np.asarray(Image.open(local / "contact-sheet.png")).astype(int)
     tiles = [tile for row in np.split(pixels, 3) for tile in np.split(row, 2, axis=1)]
-    assert all((np.ptp(tile, axis=2) > 30).mean() > 0.005 for tile in tiles)  # only active bodies have colour
+    assert min((np.ptp(tile, axis=2) > 30).sum() for tile in tiles) > 200  # only active bodies have colour
     assert not np.array_equal(tiles[0][:250], tiles[-1][:250])
 
 

@@ -16,7 +16,7 @@ FRAMES = 20
 
 
 def save(path):
-    bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True)
+    bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, relative_remap=False)
     return path
 
 
@@ -80,12 +80,15 @@ def test_the_scene_range_and_quality_can_be_chosen_and_a_file_baked_in_place(tmp
     build()
     physics = bpy.context.scene
     physics.name, bpy.context.window.scene = "Physics", bpy.data.scenes.new("Edit")
+    texture = bpy.data.images.new("Texture", 1, 1)
+    texture.source, texture.filepath, texture.use_fake_user = "FILE", "//texture.png", True
     blend = save(tmp_path / "two.blend")
     assert "Edit" in refusal("bake", blend, "-o", blend)
     flags = "--scene", "Physics", "--frames", -3, 6, "--quality", "draft"
     cairn("bake", blend, "-o", blend, *flags)
     frames = [frame for curve in keys(blend).values() for frame, _ in curve]
     assert (min(frames), max(frames), bpy.context.scene.name) == (-3, 6, "Edit")
+    assert bpy.data.images["Texture"].filepath == "//texture.png"
     cairn("export", blend, "-o", tmp_path / "two.npz", "--scene", "Physics")
     exported = load_scene(tmp_path / "two.npz")
     assert (exported.frames, exported.quality) == (9, "DRAFT")
@@ -128,12 +131,21 @@ def test_a_mistake_gets_a_brief_error_and_leaves_no_file(line, complaint, folder
     assert (tmp_path / "shot.blend").read_bytes() == original
 
 
-def test_the_demo_leaves_a_tower_that_falls_and_a_picture_of_it(tmp_path):
+def test_a_full_disk_leaves_the_earlier_output_whole(folder, tmp_path):
+    resource = pytest.importorskip("resource")
+    (tmp_path / "out.blend").write_text("earlier work")
+    arguments = "apply", folder / "shot.blend", folder / "cache", "-o", tmp_path / "out.blend"
+    result = cairn(*arguments, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000,) * 2))
+    assert "Cannot write" in result.stderr
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.blend", "earlier work")]
+
+
+def test_the_demo_leaves_a_tower_that_is_breached_and_a_picture_of_it(tmp_path):
     cairn("demo", "--out", tmp_path / "new")
     load(tmp_path / "new/demo.blend")
     is_brick = [member.name.startswith("Brick") for member in bpy.data.collections["Bodies"].objects]
     height = in_blender.play(100)[0][:, is_brick, 2]
     assert np.abs(height[HIT_FRAME // 3] - height[0]).max() < 0.01
-    assert 0 < height[-1].min() and height[-1].mean() < 0.6 * height[0].mean()
+    assert 0 < height[-1].min() and (height[0] - height[-1] > 1).mean() > 0.2
     red, _, blue, _ = np.array(bpy.data.images.load(str(tmp_path / "new/demo.png")).pixels).reshape(-1, 4).T
     assert 0.02 < (red > 1.5 * blue).mean() < 0.5

@@ -12,9 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cairn.core import Body, Scene, Sphere, simulate
+from cairn.core import Body, Keyed, Mesh, Scene, Sphere, simulate
 from cairn.core.files import FileError, load_cache, load_scene, recorder, simulate_to_cache
-from cairn.tests.core.files.samples import FIXTURES, assert_same_bits, commotion
+from cairn.scenes.parts import sheet
+from cairn.tests.core.files.samples import FIXTURES, assert_same_bits, commotion, everything
 
 SAMPLE, SAMPLE_SCENE = FIXTURES / "cache-1", FIXTURES / "cache-1-scene.npz"
 
@@ -68,6 +69,19 @@ def test_an_interrupted_run_goes_on_to_the_same_bits(stop, tmp_path):
     assert run(commotion(), tmp_path, threads=2) == list(range(stop, 25))
     assert_same_bits(load_cache(tmp_path, commotion()), unbroken())
     assert load_cache(tmp_path, commotion()).notes == unbroken().notes
+
+
+def test_every_kind_of_shape_key_and_field_resumes_at_every_frame(tmp_path):
+    scene = replace(everything(), frames=30)
+    scene.bodies[3].scale = Keyed(np.linspace((1, 1, 1), (2, 1, 1.5), 12))
+    scene.bodies[4].frozen = Keyed([False] * 4 + [True] * 4 + [False])
+    flat, tilted = sheet(9, 2), sheet(9, 2, lambda x, y: x / 5)
+    scene.bodies[7].shape = Mesh(Keyed(np.linspace(flat.vertices, tilted.vertices, 20)), flat.triangles)
+    scene.bodies[7].position = 4, 4, 0
+    scene.joints[1].enabled = Keyed([True] * 6 + [False] * 6 + [True])
+    for frame in range(1, 31):
+        assert run(replace(scene, frames=frame), tmp_path) == [frame - 1, frame]
+    assert_same_bits(load_cache(tmp_path, scene), simulate(scene))
 
 
 def test_a_longer_range_reuses_the_frames_and_a_shorter_one_needs_none(tmp_path):
