@@ -15,6 +15,8 @@ from bpy.props import (
 )
 from bpy.types import PropertyGroup
 
+from .instances.settings import CairnInstanceSettings
+
 CENTRES = [
     ("AUTO", "Automatic", "The origin if it lies well inside the shape, else the centre of volume", 1),
     ("ORIGIN", "Origin", "The object's origin, as in Blender's own simulation", 2),
@@ -147,9 +149,10 @@ class CairnObjectSettings(PropertyGroup):
         step=1,
         precision=3,
     )
+    instances: PointerProperty(type=CairnInstanceSettings)
 
 
-CLASSES = (CairnMessage, CairnSceneSettings, CairnObjectSettings)
+CLASSES = (CairnInstanceSettings, CairnMessage, CairnSceneSettings, CairnObjectSettings)
 OWNERS: dict[Any, Any] = {bpy.types.Scene: CairnSceneSettings, bpy.types.Object: CairnObjectSettings}
 
 

@@ -8,24 +8,28 @@ from typing import Any
 import bpy
 
 from ..curves import players
+from . import instances
 from .record import DELTAS, LABEL, RECORD, is_marked, mark, unmark
 
 
 @dataclass(slots=True)
 class Binding:
-    """The object plays a slot of `action` on its delta transforms, or copies the transform of `guide`."""
+    """The object plays a slot of `action` on its delta transforms, copies the transform of `guide`, or has `player`."""
 
     obj: Any
     action: Any = None
     slot: Any = None
     guide: Any = None
+    player: instances.Player | None = None  # moves its instances
     # A body that hangs on an Active one lags a frame while it is in the world's collection, even with Bullet off.
     leaves_world: bool = False
 
 
 def binding_of(obj: Any) -> Binding:
     record = obj[RECORD]
-    binding = Binding(obj, guide=record.get("guide"), leaves_world="collections" in record)
+    binding = Binding(
+        obj, guide=record.get("guide"), player=instances.player_of(obj), leaves_world="collections" in record
+    )
     if "had_animation_data" in record and obj.animation_data:
         if obj.animation_data.use_tweak_mode:  # it hides the active action, and locks the tracks
             obj.animation_data.use_tweak_mode = False
@@ -53,6 +57,8 @@ def bind(binding: Binding, scene: Any) -> None:
         obj[RECORD]["guide"] = binding.guide  # unlike a constraint, this keeps the guide in the saved file
         constraint = obj.constraints.new("COPY_TRANSFORMS")
         constraint.name, constraint.target = LABEL, binding.guide
+    if binding.player:
+        instances.attach(obj, binding.player)
     if binding.leaves_world:
         _leave_world(obj, scene)
 
@@ -68,6 +74,7 @@ def unbind(obj: Any) -> None:
         for constraint in list(obj.constraints):
             if constraint.type == "COPY_TRANSFORMS" and _is_ours(constraint):
                 obj.constraints.remove(constraint)
+    instances.detach(obj)
     if "collections" in record:
         _rejoin_world(obj, record)
     unmark(obj)

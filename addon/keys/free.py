@@ -65,10 +65,13 @@ def free_keys(scene: Any) -> None:
 
 
 def delete_unused_keys() -> None:
-    """Deletes the guides and actions of bakes that nothing plays any more."""
+    """Deletes what bakes have made and nothing plays any more."""
+    while _delete_unused(bpy.data.node_groups, "version"):  # one tree uses another
+        pass
     while _delete_unused(bpy.data.objects, "is_guide"):  # a guide may have another as its parent
         pass
-    _delete_unused(bpy.data.actions, "version")
+    for blocks in (bpy.data.actions, bpy.data.meshes, bpy.data.collections):
+        _delete_unused(blocks, "version")
 
 
 def _delete_unused(blocks: Iterable[Any], entry: str) -> bool:

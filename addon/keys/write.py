@@ -16,6 +16,7 @@ from .action import ActionWriter, new_empty
 from .binding import Binding
 from .channels import delta_channels, guide_channels, keep_angles, needs_guide
 from .free import Bake, delete_unused_keys, put_on, refresh, take_off
+from .instances import new_players
 from .record import LABEL, is_marked, mark
 
 BATCH = 50_000  # body-frames converted at once: bounds the memory, and stays in the processor's cache
@@ -53,11 +54,11 @@ def _check(scene: Any, shot: Shot, motion: Motion) -> None:
 
 
 def _bindings(shot: Shot, motion: Motion) -> list[Binding]:
-    """Makes the actions and guides, and touches nothing of the user's. Deleted objects are passed over."""
+    """Makes the actions, guides and players, and touches nothing of the user's. Deleted objects are passed over."""
     objects = {obj.session_uid: obj for obj in bpy.data.objects}
     frames = len(motion.position)
     groups = _grouped([(objects[target.uid], target) for target in shot.targets if target.uid in objects])
-    bindings: dict[int, Binding] = {}
+    bindings = {uid: Binding(objects[uid], player=player) for uid, player in new_players(shot, motion, objects).items()}
 
     deltas, guides = ActionWriter(shot.first_frame, frames), ActionWriter(shot.first_frame, frames)
     for mode, pairs in groups.items():

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core import Body, SceneError
 from ..curves import animated_paths
+from ..instances.settings import rigid_body_of
 from ..messages import Report, listed
 from ..properties import stored_settings
 from ..shot import Target
@@ -31,7 +32,7 @@ PART_CHANGES = "is part of a Compound Parent, so it collides in its start pose a
 
 def body_settings(obj: Any) -> Values:
     """The settings that can be animated."""
-    body = obj.rigid_body
+    body = rigid_body_of(obj)
     is_active, sleeps = body.type == "ACTIVE", body.use_deactivation
     values = {
         "mass": body.mass if is_active else 0.0,
@@ -51,8 +52,8 @@ def body_settings(obj: Any) -> Values:
     return values
 
 
-def _start_settings(obj: Any, centre_of_mass: str) -> Values:
-    body = obj.rigid_body
+def start_settings(obj: Any, centre_of_mass: str) -> Values:
+    body = rigid_body_of(obj)
     values: Values = {
         "name": obj.name,
         "centre_of_mass": centre_of_mass,
@@ -70,10 +71,10 @@ def _start_settings(obj: Any, centre_of_mass: str) -> Values:
     return values
 
 
-def _held_until_release(obj: Any, values: Values, frames: range, placement: Placement) -> Values:
+def held_until_release(obj: Any, values: Values, frames: range, placement: Placement) -> Values:
     """Up to its release frame a body follows its own animation, if it has any, and otherwise waits."""
     own = stored_settings(obj)
-    if not own or not own.release_frame or obj.rigid_body.type != "ACTIVE":
+    if not own or not own.release_frame or rigid_body_of(obj).type != "ACTIVE":
         return values
     is_held = np.array(frames) <= own.release_frame
     animated = per_frame(values["animated"], len(frames))
@@ -98,7 +99,7 @@ class BodyReader:
         self._cast, self._poses, self._report, self._frames = cast, poses, report, timeline.frames
         self._shapes = ShapeReader(timeline, poses, report)
         self._solids = [self._shapes.read(obj, cast.parts.get(obj, ())) for obj in cast.bodies]
-        self._starts = [_start_settings(obj, centre_of_mass) for obj in cast.bodies]
+        self._starts = [start_settings(obj, centre_of_mass) for obj in cast.bodies]
         self._tracks = [timeline.track(obj, ANIMATABLE, partial(body_settings, obj)) for obj in cast.bodies]
         children = [obj for obj in cast.bodies if obj.parent and obj.rigid_body.type == "ACTIVE"]
         self._bases = Matrices(timeline, "matrix_basis", children, [obj for obj in children if may_move(obj)])
@@ -106,7 +107,7 @@ class BodyReader:
     def finish(self, leaders: dict[Any, set[Any]]) -> tuple[list[Body], list[Target]]:
         placements = [self._poses.over_time(obj) for obj in self._cast.bodies]
         settings = [
-            _held_until_release(obj, track.result(), self._frames, placement)
+            held_until_release(obj, track.result(), self._frames, placement)
             for obj, track, placement in zip(self._cast.bodies, self._tracks, placements, strict=True)
         ]
         simulated = {

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...core import SceneError
 from ..curves import animated_paths
+from ..instances.settings import is_instancer
 from ..messages import Report, listed
 
 
@@ -16,6 +17,7 @@ class Cast:
     """Each list is sorted by name, so that the order of linking cannot change the motion."""
 
     bodies: list[Any]
+    instancers: list[Any]  # objects whose instances are bodies in their place
     parts: dict[Any, list[Any]]  # a Compound body's children, at any depth
     joints: list[Any]
     effectors: list[Any]  # objects that may give a force: by a field, or by particles
@@ -25,15 +27,18 @@ class Cast:
 def find_cast(scene: Any, view_layer: Any, report: Report) -> Cast:
     world = scene.rigidbody_world
     members = _by_name(obj for obj in _objects_in(world.collection) if obj.type == "MESH" and obj.rigid_body)
-    if not members:
+    bodiless = [obj for obj in scene.objects if is_instancer(obj) and not obj.rigid_body]
+    instancers = _by_name([*filter(is_instancer, members), *bodiless])
+    if not (members or instancers):
         raise SceneError(f'The scene "{scene.name}" has no rigid bodies. Add some with Object > Rigid Body.')
-    if editing := [obj.name for obj in members if obj.data.is_editmode]:
+    if editing := [obj.name for obj in members + bodiless if getattr(obj.data, "is_editmode", False)]:
         raise SceneError(f"{listed(editing)}: in Edit Mode. Switch to Object Mode and bake again.")
 
-    compounds = {obj for obj in members if obj.rigid_body.collision_shape == "COMPOUND"}
+    objects = [obj for obj in members if not is_instancer(obj)]
+    compounds = {obj for obj in objects if obj.rigid_body.collision_shape == "COMPOUND"}
     bodies = []
     parts: dict[Any, list[Any]] = {}
-    for obj in members:
+    for obj in objects:
         root = obj
         while root.parent in compounds:
             root = root.parent
@@ -52,6 +57,7 @@ def find_cast(scene: Any, view_layer: Any, report: Report) -> Cast:
     candidates = set(_enabled_in(chosen)) if chosen else enabled
     return Cast(
         bodies=bodies,
+        instancers=instancers,
         parts=parts,
         joints=joints,
         effectors=_by_name(obj for obj in candidates if has_field(obj) or obj.particle_systems),

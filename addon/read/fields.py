@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -33,8 +34,11 @@ LEFT_OUT = {
 class FieldReader:
     """Reads the first frame when it is made; `finish` is for after the walk."""
 
-    def __init__(self, scene: Any, cast: Cast, timeline: Timeline, poses: Poses, report: Report) -> None:
-        self._cast, self._poses, self._report = cast, poses, report
+    def __init__(
+        self, scene: Any, cast: Cast, timeline: Timeline, poses: Poses, report: Report, instances: Sequence[Array] = ()
+    ) -> None:
+        """`instances` holds world points that span the instances which are bodies."""
+        self._cast, self._poses, self._report, self._instances = cast, poses, report, instances
         self._frames, self._fps = timeline.frames, scene.render.fps
         self._tracks: dict[Any, Track] = {}
         self._meshes: dict[Any, Values] = {}
@@ -66,7 +70,7 @@ class FieldReader:
         world = self._poses.world
         corners = [_world_corners(body, world.start[world.index[body]]) for body in self._cast.bodies]
         matrix, rotation = world.start[world.index[obj]].astype(np.float64), self._poses.at_start(obj).rotation[0]
-        grid, spacing = sample_texture(obj, matrix, rotation, np.concatenate(corners))
+        grid, spacing = sample_texture(obj, matrix, rotation, np.concatenate([*corners, *self._instances]))
         self._report.warn(
             obj,
             f"the texture is sampled at the first frame, every {spacing:.2g} m around the rigid bodies, and mirrored "

@@ -94,6 +94,8 @@ class JointReader:
             a, b = indices.get(joint.object1), indices.get(joint.object2)
             if joint.object1 in parts or joint.object2 in parts:
                 report.warn(obj, "joins a part of a Compound Parent, so it does nothing. Choose the parent instead.")
+            elif joint.object1 in cast.instancers or joint.object2 in cast.instancers:
+                report.warn(obj, "joins an object whose instances are bodies, so it does nothing. Choose two objects.")
             elif a is None or b is None:
                 report.warn(obj, "lacks a rigid body as its First or Second object, so it does nothing.", "REMOVE")
             elif a == b:

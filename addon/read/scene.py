@@ -6,8 +6,10 @@ from contextlib import ExitStack
 from typing import Any
 
 from ...core import Scene
+from ..instances.settings import instances_a_collection
 from ..keys import bullet
 from ..keys.free import set_aside
+from ..keys.instances import listed_instances
 from ..messages import Report
 from ..properties import settings_of
 from ..shot import Shot
@@ -15,7 +17,9 @@ from . import dependencies, stage
 from .bodies import BodyReader
 from .cast import Cast, find_cast, has_field
 from .fields import FieldReader
+from .instances import InstanceReader
 from .joints import JointReader
+from .limits import check_size
 from .meshes import modifiers_to_skip
 from .poses import Poses
 from .timeline import Timeline
@@ -34,29 +38,44 @@ def read_shot(scene: Any) -> Shot:
         skipped = [modifier for obj in cast.bodies + parts for modifier in modifiers_to_skip(obj)]
         undo.enter_context(stage.overridden(skipped, "show_viewport", False))
 
-        leaders = {obj: dependencies.leaders(obj) for obj in cast.bodies}
-        active = {obj for obj in cast.bodies if obj.rigid_body.type == "ACTIVE"}
-        entangled = {obj.session_uid for obj in cast.bodies if not active.isdisjoint(leaders[obj])}
+        sources = {
+            obj: undo.enter_context(listed_instances(obj)) if instances_a_collection(obj) else obj
+            for obj in cast.instancers
+        }
+
+        leaders = {obj: dependencies.leaders(obj) for obj in cast.bodies + cast.instancers}
+        active = {obj for obj in leaders if obj.rigid_body and obj.rigid_body.type == "ACTIVE"}
+        led = {obj for obj in leaders if not active.isdisjoint(leaders[obj])}
+        entangled = {obj.session_uid for obj in led if obj.rigid_body}
         has_entangled_fields = any(active & {obj, *dependencies.leaders(obj)} for obj in cast.effectors)
         unevaluated = cast.joints
         if entangled or has_entangled_fields:
             undo.enter_context(stage.without_bodies(scene.rigidbody_world))
             unevaluated = cast.joints + cast.bodies + parts
-        undo.enter_context(stage.shown(scene, set(unevaluated) - cast.enabled))
+        undo.enter_context(stage.shown(scene, {*unevaluated, *sources, *sources.values()} - cast.enabled))
 
         timeline = undo.enter_context(Timeline(scene, frames))
         poses = _poses(cast, parts, timeline)
         world_reader = WorldReader(scene, timeline, running, report)
         body_reader = BodyReader(cast, timeline, poses, report, settings_of(scene).centre_of_mass)
+        instance_reader = InstanceReader(sources, timeline, poses, report, settings_of(scene).centre_of_mass)
         joint_reader = JointReader(cast, timeline, poses, report)
-        field_reader = FieldReader(scene, cast, timeline, poses, report)
+        field_reader = FieldReader(scene, cast, timeline, poses, report, instance_reader.corners())
 
+        check_size(len(cast.bodies), instance_reader.count, len(frames))
         timeline.walk()
 
         world = world_reader.finish()
         bodies, targets = body_reader.finish(leaders)
+        instances, instancers = instance_reader.finish(len(bodies), led)
+        # The nodes of a moving instancer read its transform, and the world would make that wait for the nodes.
+        entangled.update(
+            each.uid
+            for obj, each in zip(sources, instancers, strict=True)
+            if obj.rigid_body and each.is_simulated and each.space is None
+        )
         described = Scene(
-            bodies=bodies,
+            bodies=bodies + instances,
             joints=joint_reader.finish(world["substep_time"]),
             fields=field_reader.finish(world, {cast.bodies[target.body]: target.body for target in targets}),
             frames=len(frames) - 1,
@@ -70,16 +89,18 @@ def read_shot(scene: Any) -> Shot:
         first_frame=frames[0],
         messages=report.messages(),
         targets=targets,
+        instancers=instancers,
         entangled=entangled,
         has_entangled_fields=has_entangled_fields,
     )
 
 
 def _poses(cast: Cast, parts: list[Any], timeline: Timeline) -> Poses:
-    """Bodies and fields are followed. Joints and the parts of a compound count only at the start."""
+    """Bodies, instancers and fields are followed. Joints and the parts of a compound count only at the start."""
     fields = [obj for obj in cast.effectors if has_field(obj)]
-    followed = dict.fromkeys(cast.bodies + fields)
+    followed = dict.fromkeys(cast.bodies + cast.instancers + fields)
     moving = [obj for obj in followed if dependencies.may_move(obj)]
     if dependencies.has_frame_handlers():
-        moving = [*dict.fromkeys(moving + fields + [obj for obj in cast.bodies if obj.rigid_body.kinematic])]
+        animated = [obj for obj in cast.bodies if obj.rigid_body.kinematic]
+        moving = [*dict.fromkeys(moving + fields + cast.instancers + animated)]
     return Poses(timeline, [*followed | dict.fromkeys(parts + cast.joints)], moving)

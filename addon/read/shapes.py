@@ -111,9 +111,10 @@ class ShapeReader:
         return solid
 
     def _from_mesh(self, kind: str, mesh: Any, name: str, shear: Array | None) -> tuple[Solid, str]:
+        return self.fit(kind, vertices_of(mesh, name), triangles_of(mesh) if kind == "MESH" else NO_TRIANGLES, shear)
+
+    def fit(self, kind: str, vertices: Array, triangles: Array, shear: Array | None) -> tuple[Solid, str]:
         """The solid, and what the user should know about it."""
-        vertices = vertices_of(mesh, name)
-        triangles = triangles_of(mesh) if kind == "MESH" else NO_TRIANGLES
         problem = ""
         if kind == "COMPOUND":
             kind = "BOX"

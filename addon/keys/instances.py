@@ -1,0 +1,161 @@
+"""Stores the motion of instances in meshes, and ties the nodes that play it to their object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+
+from ...core import Motion
+from ..instances import nodes
+from ..instances.geometry import shown_objects
+from ..instances.settings import instances_a_collection
+from ..shot import Instancer, Shot
+from ..transforms import Array
+from .record import LABEL, RECORD, is_marked, mark
+
+# What an empty passes on to its instances, and so to its stand-in.
+LOOKS = (
+    *("hide_viewport", "hide_render", "color", "pass_index", "is_holdout", "is_shadow_catcher", "lightgroup"),
+    *(f"visible_{ray}" for ray in ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow")),
+)
+
+
+class Player(NamedTuple):
+    tree: Any
+    place: int | None = None  # among the object's modifiers; None is last
+
+
+def new_players(shot: Shot, motion: Motion, objects: Mapping[int, Any]) -> dict[int, Player]:
+    """By `session_uid`. Touches nothing of the user's."""
+    instancers = [instancer for instancer in shot.instancers if instancer.is_simulated and instancer.uid in objects]
+    if not instancers:
+        return {}
+    playback = nodes.build_playback(_new_tree("Playback"))
+    players = {}
+    for instancer in instancers:
+        obj = objects[instancer.uid]
+        inputs = (*_stores(obj.name, instancer, motion), len(instancer.bodies), shot.first_frame)
+        collection = _flattened(obj) if instances_a_collection(obj) else None
+        tree = nodes.build_player(_new_tree(obj.name), playback, inputs, collection, instancer.space)
+        players[instancer.uid] = Player(tree)
+    return players
+
+
+def _stores(name: str, instancer: Instancer, motion: Motion) -> tuple[Any, Any]:
+    bodies = slice(instancer.bodies.start, instancer.bodies.stop)
+    poses = _new_store(f"{name} Poses", motion.position[:, bodies])
+    _fill(poses.data.attributes.new(nodes.ROTATION, "QUATERNION", "POINT"), "value", motion.rotation[:, bodies])
+    scale = instancer.scale[: len(motion.position)]
+    sizes = _new_store(f"{name} Sizes", scale)
+    shear = np.zeros((*scale.shape[:2], 4, 4), np.float32)
+    shear[..., :3, :3], shear[..., 3, 3] = instancer.shear.swapaxes(1, 2), 1  # Blender's matrices go by columns
+    _fill(sizes.data.attributes.new(nodes.SHEAR, "FLOAT4X4", "POINT"), "value", shear)
+    return poses, sizes
+
+
+def _new_store(name: str, vectors: Array) -> Any:
+    """An object in no collection, with a point at each of the vectors (frame, instance, 3)."""
+    mesh = _marked(bpy.data.meshes.new(f"{LABEL} {name}"))
+    mesh.vertices.add(vectors.shape[0] * vectors.shape[1])
+    _fill(mesh.attributes["position"], "vector", vectors)
+    store = bpy.data.objects.new(mesh.name, mesh)
+    mark(store, is_guide=True)
+    return store
+
+
+def _fill(attribute: Any, field: str, values: Array) -> None:
+    attribute.data.foreach_set(field, np.ascontiguousarray(values, np.float32).ravel())
+
+
+def _marked(block: Any) -> Any:
+    mark(block)
+    return block
+
+
+def _new_tree(name: str) -> Any:
+    return _marked(bpy.data.node_groups.new(f"{LABEL} {name}", "GeometryNodeTree"))
+
+
+def _flattened(empty: Any) -> Any:
+    """The objects that the empty shows, in one collection: nodes would make one instance of a child collection."""
+    flat = _marked(bpy.data.collections.new(f"{LABEL} {empty.name}"))
+    flat.instance_offset = empty.instance_collection.instance_offset
+    for obj in shown_objects(empty.instance_collection):
+        if obj.type != "EMPTY" or obj.is_instancer or obj.modifiers:
+            flat.objects.link(obj)
+    return flat
+
+
+def _new_stand_in(empty: Any, tree: Any) -> Any:
+    """A mesh to carry the modifier, which an empty cannot in every Blender."""
+    name = f"{LABEL} {empty.name}"
+    stand_in: Any = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+    stand_in.modifiers.new(LABEL, "NODES").node_group = tree
+    return stand_in
+
+
+@contextmanager
+def listed_instances(empty: Any) -> Iterator[Any]:
+    """An object in no collection with the empty's objects as instances, in the order in which a bake plays them."""
+    flat = _flattened(empty)
+    tree = nodes.build_listing(_new_tree(empty.name), flat)
+    stand_in = _new_stand_in(empty, tree)
+    try:
+        yield stand_in
+    finally:
+        bpy.data.batch_remove([stand_in, stand_in.data, tree, flat])
+
+
+def attach(obj: Any, player: Player) -> None:
+    """To a marked object."""
+    if instances_a_collection(obj):
+        _attach_stand_in(obj, player.tree)
+        return
+    modifiers, active = obj.modifiers, obj.modifiers.active
+    if modifier := modifiers.new(LABEL, "NODES"):  # None on an empty that lost its collection during the bake
+        modifier.node_group = player.tree
+        if player.place is not None and (last := modifiers.find(modifier.name)) > player.place:
+            modifiers.move(last, player.place)
+        modifiers.active = active
+
+
+def _attach_stand_in(empty: Any, tree: Any) -> None:
+    stand_in = empty[RECORD]["stand_in"] = _new_stand_in(empty, tree)
+    stand_in.parent, empty.instance_type = empty, "NONE"
+    for name in LOOKS:
+        setattr(stand_in, name, getattr(empty, name))
+    for collection in empty.users_collection:
+        if collection.is_editable and not is_marked(collection):
+            collection.objects.link(stand_in)
+    if stand_in.rigid_body:  # every mesh in the world's collection gets one, which would wait for the nodes
+        stand_in.rigid_body.type, stand_in.rigid_body.mesh_source = "PASSIVE", "BASE"
+
+
+def _stand_in_of(obj: Any) -> Any:
+    """A copy of an empty still names the original's."""
+    stand_in = obj[RECORD].get("stand_in")
+    return stand_in if stand_in and stand_in.parent == obj else None
+
+
+def _own_modifiers(obj: Any) -> list[Any]:
+    return [modifier for modifier in obj.modifiers if modifier.type == "NODES" and is_marked(modifier.node_group)]
+
+
+def player_of(obj: Any) -> Player | None:
+    carrier = _stand_in_of(obj) or obj
+    for modifier in _own_modifiers(carrier):
+        return Player(modifier.node_group, carrier.modifiers.find(modifier.name))
+    return None
+
+
+def detach(obj: Any) -> None:
+    for modifier in _own_modifiers(obj):
+        obj.modifiers.remove(modifier)
+    if "stand_in" in obj[RECORD]:
+        obj.instance_type = "COLLECTION"
+        if stand_in := _stand_in_of(obj):
+            bpy.data.batch_remove([stand_in, stand_in.data] if stand_in.data.users == 1 else [stand_in])

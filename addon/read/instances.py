@@ -1,0 +1,204 @@
+"""The instances of marked objects as `core` bodies."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...core import Body, Keyed, SceneError
+from ..instances.geometry import Instances, geometry_of, shown_objects
+from ..instances.settings import instances_a_collection, rigid_body_of
+from ..messages import Report
+from ..properties import settings_of
+from ..shot import Instancer
+from ..transforms import MATRIX_NOISE, Array, Placement, decompose, without_sign_jumps
+from .bodies import ANIMATABLE, STAYS_BEHIND, body_settings, held_until_release, start_settings
+from .instance_shapes import NOTHING, solids_of
+from .poses import Poses
+from .shapes import ShapeReader
+from .timeline import Timeline
+from .tracks import Values, is_always, is_ever
+
+MOST_POSES = 2**27 - 1  # Blender cannot save an attribute of 2 GB, and a rotation takes 16 bytes
+
+OWN_MESH = "only its instances collide, and not its own faces. Put those in an object of their own."
+RESIZED = "instances change size while they are not Animated, which is not followed. Release them when they stop."
+RENDER_DIFFERS = "has other instances in renders than in the viewport, whose instances are baked. Make the two agree."
+
+
+class InstanceReader:
+    """Reads the first frame when it is made; `finish` is for after the walk.
+
+    `sources` maps each marked object to the one that has its instances: itself, or an empty's stand-in.
+    """
+
+    def __init__(
+        self, sources: Mapping[Any, Any], timeline: Timeline, poses: Poses, report: Report, centre_of_mass: str
+    ) -> None:
+        shapes = ShapeReader(timeline, poses, report)
+        self._readers = [_OneObject(obj, source, timeline, shapes, report) for obj, source in sources.items()]
+        self._poses, self._centre_of_mass = poses, centre_of_mass
+        self.count = sum(len(reader.start.position) for reader in self._readers)
+
+    def corners(self) -> list[Array]:
+        """World points that roughly span the instances at the start."""
+        return [reader.start.position + side * reader.radius() for reader in self._readers for side in (-1, 1)]
+
+    def finish(self, first_body: int, led: set[Any]) -> tuple[list[Body], list[Instancer]]:
+        """`led` holds the objects that hang on an Active body."""
+        bodies: list[Body] = []
+        instancers = []
+        for reader in self._readers:
+            obj, start = reader.obj, first_body + len(bodies)
+            placement = reader.over_time()
+            values = reader.settings(placement, self._centre_of_mass)
+            is_simulated = is_ever(values["mass"]) and not is_always(values["animated"])
+            reader.check(values, is_simulated)
+            bodies += reader.bodies(values, placement)
+            matrices = self._poses.world.of(obj)
+            is_still = len(matrices) == 1 and obj not in led
+            space = np.linalg.pinv(matrices[0].astype(np.float64)) if is_still else None
+            rows = range(start, first_body + len(bodies))
+            instancers.append(Instancer(obj.session_uid, obj.name, rows, is_simulated, *placement[2:], space))
+        return bodies, instancers
+
+
+class _OneObject:
+    def __init__(self, obj: Any, source: Any, timeline: Timeline, shapes: ShapeReader, report: Report) -> None:
+        self.obj, self._source, self._timeline, self._report = obj, source, timeline, report
+        geometry = self._geometry()
+        instances = Instances(geometry)
+        if not instances.count:
+            raise SceneError(
+                f'"{obj.name}" has no geometry node or collection instances at frame {timeline.frames[0]}. '
+                "Remove any Realize Instances node, or turn off Instances as Bodies."
+            )
+        if geometry.mesh and len(geometry.mesh.polygons):
+            report.warn(obj, OWN_MESH)
+        if _differs_in_render(obj):
+            report.warn(obj, RENDER_DIFFERS)
+
+        self._latest = self._world_matrices(instances)
+        self._frames = [self._latest]  # frames that do not count repeat the one before
+        self._has_moved = self._has_resized = False
+        self.start = decompose(self._latest)
+        self._solids = solids_of(obj, instances, rigid_body_of(obj).collision_shape, self.start, shapes, report)
+        self._track = timeline.track(obj, ANIMATABLE, partial(body_settings, obj))
+        timeline.follow([obj], self._sample, reads_meshes=True)
+
+    def _geometry(self) -> Any:
+        return geometry_of(self._source.evaluated_get(self._timeline.depsgraph))
+
+    def _world_matrices(self, instances: Instances) -> Array:
+        local = instances.matrices()
+        if not np.isfinite(local).all():
+            raise SceneError(f'"{self.obj.name}": some instances\' transforms are not finite. Check its nodes.')
+        return np.asarray(np.array(self.obj.matrix_world, np.float32) @ local)
+
+    def _is_animated(self, frame: int) -> bool:
+        body, release = rigid_body_of(self.obj), settings_of(self.obj).release_frame
+        return bool(body.kinematic or (release and body.type == "ACTIVE" and frame <= release))
+
+    def _sample(self) -> None:
+        instances, before = Instances(self._geometry()), self._latest
+        frame = self._timeline.frames[len(self._frames)]
+        if instances.count != len(before):
+            raise SceneError(
+                f'"{self.obj.name}" has {len(before):,} instances at the start, but {instances.count:,} at frame '
+                f"{frame}. Keep their number the same, or end the cache earlier."
+            )
+        now = self._world_matrices(instances)
+        if not np.array_equal(now, before):
+            self._latest = now
+        if self._is_animated(frame):
+            self._frames[-1:] = before, self._latest
+            return
+        self._frames.append(self._frames[-1])
+        if self._latest is now:
+            self._has_moved = True
+            self._has_resized = self._has_resized or not np.allclose(_sizes(now), _sizes(before), 5 * MATRIX_NOISE, 0)
+
+    def radius(self) -> float:
+        return max(solid.radius for solid in self._solids) * float(np.abs(self.start.scale).max())
+
+    def settings(self, placement: Placement, centre_of_mass: str) -> Values:
+        values = held_until_release(self.obj, self._track.result(), self._timeline.frames, placement)
+        if not self.obj.rigid_body and len(placement.position) == 1:
+            values = {**values, "animated": False}  # cheaper, and lets bodies sleep on them
+        return {**start_settings(self.obj, centre_of_mass), **values, "feels_fields": True}
+
+    def check(self, values: Values, is_simulated: bool) -> None:
+        obj, count, frames = self.obj, len(self._solids), len(self._timeline.frames)
+        if is_simulated and (obj.library or obj.override_library):
+            raise SceneError(f'"{obj.name}": linked from a library, so it cannot hold a bake. Make it local.')
+        if is_simulated and count * frames > MOST_POSES:
+            raise SceneError(
+                f'"{obj.name}": Blender cannot save {count:,} instances for {frames:,} frames in one object. '
+                f"Bake at most {MOST_POSES // count:,} frames, or share the instances among several objects."
+            )
+        if self._has_resized:
+            self._report.warn(obj, RESIZED)
+        if self._has_moved and not is_simulated and not is_ever(values["animated"]):
+            self._report.warn(obj, STAYS_BEHIND)
+
+    def over_time(self) -> Placement:
+        """(frame, instance, ...) up to the last change, but for the shear, which is that of the start."""
+        frames = self._frames
+        while len(frames) > 1 and frames[-1] is frames[-2]:
+            frames.pop()
+        rows = [self.start[:3]]
+        for index in range(1, len(frames)):
+            rows.append(rows[-1] if frames[index] is frames[index - 1] else decompose(frames[index])[:3])
+        position, rotation, scale = map(np.stack, zip(*rows, strict=True))
+        is_steady = np.isclose(scale, scale[0], rtol=MATRIX_NOISE, atol=0).all(axis=(0, 2))
+        scale[:, is_steady] = scale[0, is_steady]
+        scale = scale[:1] if is_steady.all() else scale
+        return Placement(position, without_sign_jumps(rotation), scale, self.start.shear)
+
+    def bodies(self, values: Values, placement: Placement) -> list[Body]:
+        name, idle = self.obj.name, {**values, "mass": 0.0}
+        rows = zip(self._solids, *map(_plain_or_keyed, placement[:3]), strict=True)
+        return [
+            Body(
+                solid.shape,
+                position=at,
+                rotation=turn,
+                scale=size,
+                **(idle if solid is NOTHING else values) | {"name": f"{name}[{index}]"},
+            )
+            for index, (solid, at, turn, size) in enumerate(rows)
+        ]
+
+
+def _plain_or_keyed(track: Array) -> list[Any]:
+    """A value for each instance."""
+    values = list(track[0])
+    for index in np.flatnonzero((track != track[0]).any(axis=(0, 2))):
+        values[index] = Keyed(track[:, index])
+    return values
+
+
+def _sizes(matrices: Array) -> Array:
+    return np.asarray(np.linalg.norm(matrices[:, :3, :3], axis=1))
+
+
+def _differs_in_render(obj: Any) -> bool:
+    if instances_a_collection(obj):
+        shown = set(shown_objects(obj.instance_collection))
+        return any((member in shown) == member.hide_render for member in obj.instance_collection.all_objects)
+    return any(
+        modifier.show_viewport != modifier.show_render
+        or (modifier.type == "NODES" and modifier.show_viewport and _asks_for_viewport(modifier.node_group))
+        for modifier in obj.modifiers
+    )
+
+
+def _asks_for_viewport(tree: Any) -> bool:
+    return tree is not None and any(
+        (node.type == "IS_VIEWPORT" and node.outputs[0].is_linked)
+        or (node.type == "GROUP" and _asks_for_viewport(node.node_tree))
+        for node in tree.nodes
+    )
