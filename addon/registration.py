@@ -3,15 +3,26 @@
 from __future__ import annotations
 
 import bpy
+from bpy.app.handlers import persistent
 
-from . import properties, warming
-from .ui import operators, panels
+from . import background, joint_loads, properties, warming, watch
+from .overlays import viewport
+from .ui import baking, instances, menus, operators, panels, problems
 
-CLASSES = (*properties.CLASSES, *operators.CLASSES, *panels.CLASSES)
+CLASSES = tuple(
+    cls for module in (properties, baking, problems, operators, menus, panels, instances) for cls in module.CLASSES
+)
+HOOKS = (properties, watch, menus, viewport)
 
 
 def _is_registered() -> bool:
     return bool(getattr(properties.CairnSceneSettings, "is_registered", False))
+
+
+@persistent
+def _leave_file(*_: object) -> None:
+    background.end()
+    joint_loads.forget_all()
 
 
 def register() -> None:
@@ -19,14 +30,20 @@ def register() -> None:
         return
     for cls in CLASSES:
         bpy.utils.register_class(cls)
-    properties.add_to_blender()
+    for module in HOOKS:
+        module.add_to_blender()
+    bpy.app.handlers.load_pre.append(_leave_file)
     warming.start()
 
 
 def unregister() -> None:
     if not _is_registered():
         return
+    background.end(waits=True)
+    joint_loads.forget_all()
     warming.stop()
-    properties.remove_from_blender()
+    bpy.app.handlers.load_pre.remove(_leave_file)
+    for module in reversed(HOOKS):
+        module.remove_from_blender()
     for cls in reversed(CLASSES):
         bpy.utils.unregister_class(cls)

@@ -7,15 +7,26 @@ from pathlib import Path
 
 import bpy
 
-from ..core import warm
+from ..core import SceneError, warm
 from ..core.jit import cache
 
 PACKAGE = __name__.rsplit(".", 2)[0]
-NEEDED = ("numba", "scipy")
+NEEDED = ("numba", "llvmlite", "scipy")
+REMEDY = "Install the Cairn zip made for this platform and Blender, which holds them all."
 
 
 def missing_packages() -> list[str]:
     return [name for name in NEEDED if find_spec(name) is None]
+
+
+def missing_packages_text() -> str:
+    missing = missing_packages()
+    return f"Cairn cannot find {' and '.join(missing)}. {REMEDY}" if missing else ""
+
+
+def require_packages() -> None:
+    if problem := missing_packages_text():
+        raise SceneError(problem)
 
 
 def start() -> None:
@@ -33,3 +44,7 @@ def stop() -> None:
 
 def is_ready() -> bool:
     return warm.is_ready()
+
+
+def is_compiling() -> bool:
+    return any(child.poll() is None for child in warm._children)

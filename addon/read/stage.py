@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from math import floor
 from typing import Any
 
 import bpy
@@ -20,6 +21,12 @@ def activate(scene: Any) -> Any:
     context: Any = bpy.context
     with context.temp_override(scene=scene, view_layer=view_layer_of(scene)):
         return context.evaluated_depsgraph_get()
+
+
+def visit(scene: Any, frame: int) -> None:
+    """Keys and the cache range count in animation time, which Time Stretching maps to scene frames."""
+    time = frame * scene.render.frame_map_new / scene.render.frame_map_old
+    scene.frame_set(floor(time), subframe=time - floor(time))
 
 
 @contextmanager

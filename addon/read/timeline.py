@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from math import floor
 from typing import Any
 
 import bpy
@@ -37,7 +36,7 @@ class Timeline:
     def __enter__(self) -> Timeline:
         self._user_time = self._scene.frame_current, self._scene.frame_subframe
         self.depsgraph = stage.activate(self._scene)
-        self._visit(self._scene, self.frames[0])
+        stage.visit(self._scene, self.frames[0])
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -65,7 +64,7 @@ class Timeline:
             return
         with stage.small_stage(self._scene, self._owners) if self._suits_stage() else nullcontext(self._scene) as scene:
             for frame in self.frames[1:]:
-                self._visit(scene, frame)
+                stage.visit(scene, frame)
                 for sample in self._samplers:
                     sample()
 
@@ -76,11 +75,6 @@ class Timeline:
             and still >= max(STILL_OBJECTS_FOR_STAGE, len(self._owners))
             and all(isinstance(owner, bpy.types.Object) and moves_by_keys_alone(owner) for owner in self._owners)
         )
-
-    def _visit(self, scene: Any, frame: int) -> None:
-        # Keys and the cache range count in animation time, which Time Stretching maps to scene frames.
-        time = frame * scene.render.frame_map_new / scene.render.frame_map_old
-        scene.frame_set(floor(time), subframe=time - floor(time))
 
 
 def _exists(owner: Any, path: str) -> bool:

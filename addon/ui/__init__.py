@@ -1,1 +1,1 @@
-"""Operators and panels."""
+"""Operators, panels and menus."""

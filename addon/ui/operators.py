@@ -1,85 +1,119 @@
-"""The operators. Each works with and without a window."""
+"""The tools and examples as operators. Each works with and without a window."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from bpy.types import Operator
+from bpy.props import EnumProperty, FloatProperty
 
-from ...core import SceneError
-from .. import warming
-from ..bake import bake, free
+from ..examples.catalogue import EXAMPLES, add_example
+from ..messages import Message
 from ..properties import settings_of
-from ..read.world import last_scene_frame
-
-COMPILING = "Cairn is compiling its solver. This happens once, and takes a minute or two."
-
-
-def missing_packages_text() -> str:
-    if missing := warming.missing_packages():
-        return f"Cairn cannot find {' and '.join(missing)}. Install the Cairn zip made for this platform and Blender."
-    return ""
+from ..results import show_messages
+from ..tools.arrange import separate, settle
+from ..tools.glue import glue
+from ..tools.loads import check_loads
+from .common import Tool
 
 
-class CAIRN_OT_bake(Operator):
-    """Simulate the rigid bodies with Cairn and key their motion, replacing any earlier bake"""
-
-    bl_idname = "cairn.bake"
-    bl_label = "Bake"
-    bl_options = {"UNDO"}
-
-    def execute(self, context: Any) -> Any:
-        if problem := missing_packages_text():
-            self.report({"ERROR"}, problem)
-            return {"CANCELLED"}
-        if not warming.is_ready():
-            print(COMPILING, flush=True)
-        manager = context.window_manager
-        manager.progress_begin(0, 1)
-        try:
-            messages = bake(context.scene, lambda done, total: manager.progress_update(done / total))
-        except SceneError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        finally:
-            manager.progress_end()
-        self.report({"INFO"}, f"Baked {settings_of(context.scene).summary}")
-        for message in messages:
-            self.report({message.level}, message.text)
-        return {"FINISHED"}
-
-
-class CAIRN_OT_free_bake(Operator):
-    """Remove Cairn's keys and give the bodies back to Blender's own simulation"""
-
-    bl_idname = "cairn.free_bake"
-    bl_label = "Free Bake"
-    bl_options = {"UNDO"}
-
-    def execute(self, context: Any) -> Any:
-        try:
-            free(context.scene)
-        except SceneError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        return {"FINISHED"}
-
-
-class CAIRN_OT_extend_range(Operator):
-    """Make the simulation last until the scene's last frame"""
-
-    bl_idname = "cairn.extend_range"
-    bl_label = "Extend Range"
-    bl_options = {"UNDO"}
+class ObjectTool(Tool):
+    bl_options = {"REGISTER", "UNDO"}
+    needs_solver = True
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return context.scene.rigidbody_world is not None
+        if context.mode != "OBJECT":
+            cls.poll_message_set("Switch to Object Mode")
+            return False
+        return super().poll(context)
 
-    def execute(self, context: Any) -> Any:
-        cache = context.scene.rigidbody_world.point_cache
-        cache.frame_end = max(cache.frame_end, last_scene_frame(context.scene))
-        return {"FINISHED"}
+    def listed(self, scene: Any, messages: list[Message]) -> list[Message]:
+        """Warnings go to the panel too, where a click selects their objects."""
+        if any(message.level != "INFO" for message in messages):
+            show_messages(scene, messages)
+        return messages
 
 
-CLASSES = (CAIRN_OT_bake, CAIRN_OT_free_bake, CAIRN_OT_extend_range)
+class CAIRN_OT_settle(ObjectTool):
+    """Drop the selected meshes onto the visible scene and leave them at rest, with no keys or settings added"""
+
+    bl_idname = "cairn.settle"
+    bl_label = "Settle"
+
+    def run(self, context: Any) -> list[Message]:
+        return self.listed(context.scene, settle(context.scene, context.selected_objects))
+
+
+class CAIRN_OT_separate(ObjectTool):
+    """Move the selected meshes out of each other, and out of their surroundings, by the least amount"""
+
+    bl_idname = "cairn.separate"
+    bl_label = "Separate"
+
+    def run(self, context: Any) -> list[Message]:
+        return self.listed(context.scene, separate(context.scene, context.selected_objects))
+
+
+class CAIRN_OT_glue(ObjectTool):
+    """Join the selected rigid bodies wherever their faces touch, with breakable Fixed constraints"""
+
+    bl_idname = "cairn.glue"
+    bl_label = "Glue"
+
+    strength: FloatProperty(
+        name="Strength (Pa)",
+        description="Stress at which the glue fails. A joint holds this many newtons for each square metre of contact",
+        default=1e5,
+        min=0,
+        step=1e5,
+        precision=0,
+    )
+    gap: FloatProperty(
+        name="Gap",
+        description="Faces this far apart still count as touching",
+        default=0.002,
+        min=0,
+        soft_max=0.1,
+        step=0.1,
+        precision=3,
+        subtype="DISTANCE",
+    )
+
+    def run(self, context: Any) -> list[Message]:
+        return self.listed(context.scene, glue(context.scene, context.selected_objects, self.strength, self.gap))
+
+
+class CAIRN_OT_check_loads(Tool):
+    """Show which joints would break under the structure's own weight, without a bake"""
+
+    bl_idname = "cairn.check_loads"
+    bl_label = "Check Loads"
+    needs_solver = True
+
+    def run(self, context: Any) -> list[Message]:
+        messages = check_loads(context.scene)
+        show_messages(context.scene, messages)
+        settings_of(context.scene).show_loads = True
+        return messages
+
+
+class CAIRN_OT_add_example(ObjectTool):
+    """Add a set-up that is ready to bake, at the 3D cursor"""
+
+    bl_idname = "cairn.add_example"
+    bl_label = "Add Cairn Example"
+    needs_solver = False
+
+    example: EnumProperty(
+        name="Example",
+        items=[
+            (name, example.label, example.build.__doc__ or "", example.icon, number)
+            for number, (name, example) in enumerate(EXAMPLES.items())
+        ],
+    )
+
+    def run(self, context: Any) -> None:
+        add_example(context.scene, self.example)
+
+
+CLASSES = (CAIRN_OT_settle, CAIRN_OT_separate, CAIRN_OT_glue, CAIRN_OT_check_loads, CAIRN_OT_add_example)

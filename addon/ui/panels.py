@@ -1,36 +1,25 @@
-"""The Cairn panel beside Rigid Body World, and the one on each body."""
+"""The Cairn panel beside Rigid Body World, the one on each body, and the overlay switches."""
 
 from __future__ import annotations
 
-import textwrap
 from typing import Any
 
 from bpy.types import Panel
 
-from .. import warming
+from .. import joint_loads, warming
+from ..bake import is_outdated
+from ..instances.settings import is_instancer
 from ..keys.record import is_marked
 from ..properties import settings_of
-from ..read.world import last_scene_frame
-from .operators import missing_packages_text
+from ..watch import Watched
+from .baking import draw_progress, is_baking
+from .common import paragraph, property_layout
+from .menus import TOOLS
+from .problems import draw_messages
 
-MESSAGES_SHOWN = 12
-LETTER_WIDTH = 5.8  # pixels at an interface scale of 1
-INDENT = 80  # pixels for margins and the icon
+OVERLAYS = ("show_shapes", "show_centres", "show_contacts", "show_loads")
 
-
-def _paragraph(layout: Any, context: Any, text: str, icon: str) -> None:
-    """Labels do not wrap by themselves."""
-    width = (context.region.width / context.preferences.system.ui_scale - INDENT) / LETTER_WIDTH
-    column = layout.column(align=True)
-    column.scale_y = 0.8
-    for number, line in enumerate(textwrap.wrap(text, max(int(width), 12))):
-        column.label(text=line, icon="BLANK1" if number else icon, translate=False)
-
-
-def _property_layout(panel: Panel) -> Any:
-    layout: Any = panel.layout
-    layout.use_property_split, layout.use_property_decorate = True, False
-    return layout
+_outdated = Watched[bool]()
 
 
 class CAIRN_PT_scene(Panel):
@@ -40,50 +29,107 @@ class CAIRN_PT_scene(Panel):
     bl_context = "scene"
 
     def draw(self, context: Any) -> None:
-        layout, scene = _property_layout(self), context.scene
-        world, settings = scene.rigidbody_world, settings_of(scene)
-        layout.row().prop(settings, "quality", expand=True)
+        layout, scene = property_layout(self), context.scene
+        row = layout.row()
+        row.enabled = not is_baking()
+        row.prop(settings_of(scene), "quality", expand=True)
         buttons = layout.row()
         buttons.scale_y = 1.4
-        for operator, icon, is_on in (("cairn.bake", "PHYSICS", world), ("cairn.free_bake", "X", is_marked(scene))):
-            button = buttons.row()
-            button.enabled = bool(is_on)
-            button.operator(operator, icon=icon)
+        if is_baking():
+            draw_progress(buttons, context)
+            return
+        buttons.operator("cairn.bake", icon="PHYSICS")
+        button = buttons.row()
+        button.enabled = is_marked(scene)
+        button.operator("cairn.free_bake", icon="X")
 
-        if problem := missing_packages_text():
-            _paragraph(layout, context, problem, "ERROR")
-        elif not warming.is_ready():
-            _paragraph(layout, context, "The first bake waits a minute or two for the solver to compile.", "TIME")
-        if world is None:
-            _paragraph(layout, context, "Add bodies with Object > Rigid Body.", "INFO")
-        elif world.point_cache.frame_end < last_scene_frame(scene):
-            _paragraph(layout, context, f"The simulation ends at frame {world.point_cache.frame_end}.", "ERROR")
-            layout.operator("cairn.extend_range")
+        if problem := warming.missing_packages_text():
+            paragraph(layout, context, problem, "ERROR")
+        elif warming.is_compiling():
+            paragraph(layout, context, "The solver is compiling. A bake waits for it, a minute at most.", "TIME")
         if is_marked(scene):
-            self._draw_result(layout.box(), context)
+            self._draw_result(layout, context)
+        elif scene.rigidbody_world is None:
+            paragraph(layout, context, "Add bodies with Object > Rigid Body, or try Add > Cairn Examples.", "INFO")
+        draw_messages(layout, context)
 
-    def _draw_result(self, box: Any, context: Any) -> None:
-        world, settings = context.scene.rigidbody_world, settings_of(context.scene)
-        _paragraph(box, context, f"Baked {settings.summary}", "CHECKMARK")
+    def _draw_result(self, layout: Any, context: Any) -> None:
+        scene = context.scene
+        world, settings = scene.rigidbody_world, settings_of(scene)
+        paragraph(layout, context, f"Baked {settings.summary}", "CHECKMARK")
+        if _outdated.get(scene, lambda: is_outdated(scene), settings.fingerprint, settings.quality)[0]:
+            paragraph(layout, context, "The scene has changed since. Bake again.", "FILE_REFRESH")
         if world and world.enabled:
-            _paragraph(box, context, "Rigid Body World is on, and overrides the bake. Switch it off.", "ERROR")
-        for message in settings.messages[:MESSAGES_SHOWN]:
-            _paragraph(box, context, message.text, "ERROR" if message.level == "WARNING" else "INFO")
-        if (hidden := len(settings.messages) - MESSAGES_SHOWN) > 0:
-            box.label(text=f"{hidden} more in the Info editor", icon="BLANK1")
+            paragraph(layout, context, "Rigid Body World is on, and overrides the bake. Switch it off.", "ERROR")
 
 
-class CAIRN_PT_scene_options(Panel):
-    bl_label = "Options"
+class SubPanel(Panel):
     bl_space_type = "PROPERTIES"
     bl_region_type = "WINDOW"
     bl_parent_id = "CAIRN_PT_scene"
     bl_options = {"DEFAULT_CLOSED"}
 
+
+class CAIRN_PT_tools(SubPanel):
+    bl_label = "Tools"
+
     def draw(self, context: Any) -> None:
-        layout = _property_layout(self)
+        layout = property_layout(self)
+        layout.operator("cairn.check", icon="VIEWZOOM")
+        grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+        for operator in TOOLS:
+            grid.operator(operator)
+
+
+def _draw_overlays(layout: Any, context: Any) -> None:
+    settings, column = settings_of(context.scene), layout.column(align=True)
+    for name in OVERLAYS:
+        column.prop(settings, name)
+    if settings.show_loads and not joint_loads.recall(context.scene):
+        layout.label(text="Bake or Check Loads to measure them", icon="INFO")
+
+
+class CAIRN_PT_overlays(SubPanel):
+    bl_label = "Overlays"
+
+    def draw(self, context: Any) -> None:
+        _draw_overlays(property_layout(self), context)
+
+
+class CAIRN_PT_events(SubPanel):
+    bl_label = "Events"
+
+    def draw_header(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.prop(settings_of(context.scene), "use_events", text="")
+
+    def draw(self, context: Any) -> None:
+        layout, settings = property_layout(self), settings_of(context.scene)
+        layout.active = settings.use_events
+        layout.prop(settings, "event_speed")
+
+
+class CAIRN_PT_scene_options(SubPanel):
+    bl_label = "Options"
+
+    def draw(self, context: Any) -> None:
+        layout = property_layout(self)
         layout.prop(settings_of(context.scene), "centre_of_mass")
         layout.prop(settings_of(context.scene), "threads")
+
+
+class CAIRN_PT_viewport_overlays(Panel):
+    bl_label = "Cairn"
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "HEADER"
+    bl_parent_id = "VIEW3D_PT_overlay"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return context.scene.rigidbody_world is not None
+
+    def draw(self, context: Any) -> None:
+        _draw_overlays(self.layout, context)
 
 
 class CAIRN_PT_body(Panel):
@@ -95,10 +141,27 @@ class CAIRN_PT_body(Panel):
     @classmethod
     def poll(cls, context: Any) -> bool:
         obj = context.object
-        return bool(obj and obj.rigid_body and obj.rigid_body.type == "ACTIVE")
+        return bool(obj and (obj.rigid_body or is_instancer(obj)))
 
     def draw(self, context: Any) -> None:
-        _property_layout(self).prop(settings_of(context.object), "centre_of_mass")
+        layout, obj = property_layout(self), context.object
+        settings = settings_of(obj)
+        layout.use_property_decorate = True
+        if not obj.rigid_body or obj.rigid_body.type == "ACTIVE":
+            for name in ("velocity", "spin", "release_frame", "centre_of_mass"):
+                layout.column().prop(settings, name)
+            if settings.centre_of_mass == "CUSTOM":
+                layout.column().prop(settings, "centre")
+            layout.prop(settings, "gravity_scale")
+        layout.prop(settings, "rolling_resistance")
 
 
-CLASSES = (CAIRN_PT_scene, CAIRN_PT_scene_options, CAIRN_PT_body)
+CLASSES = (
+    CAIRN_PT_scene,
+    CAIRN_PT_tools,
+    CAIRN_PT_overlays,
+    CAIRN_PT_events,
+    CAIRN_PT_scene_options,
+    CAIRN_PT_viewport_overlays,
+    CAIRN_PT_body,
+)

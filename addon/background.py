@@ -1,0 +1,86 @@
+"""Solves a bake in a thread, which touches no Blender data, so that the window stays alive. One runs at a time."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from threading import Thread
+from time import perf_counter, sleep
+from typing import Any
+
+import bpy
+
+from . import warming
+from .bake import Job
+
+RECENT = 30  # the frames whose pace gives the time left
+
+
+class Worker(Thread):
+    def __init__(self, scene: Any) -> None:
+        super().__init__(name="Cairn bake")
+        self.job = Job(scene)
+        self.error: BaseException | None = None
+        self.on_end: Callable[[], None] = lambda: None
+        self._scene_uid, self._start = scene.session_uid, perf_counter()
+        self._is_compiled = warming.is_ready()
+        self._times: deque[float] = deque(maxlen=RECENT)
+
+    def run(self) -> None:
+        try:
+            while warming.is_compiling() and not self.job.is_stopped:
+                sleep(0.1)
+            if not self.job.is_stopped:
+                self.job.solve(lambda *_: self._times.append(perf_counter()))
+        except BaseException as error:
+            self.error = error
+
+    def scene(self) -> Any:
+        """None once it is deleted. A reference would not survive an undo."""
+        return next((scene for scene in bpy.data.scenes if scene.session_uid == self._scene_uid), None)
+
+    def status(self) -> tuple[float, str]:
+        """The fraction done, and words for it."""
+        solving, times = self.job.solving, self._times.copy()
+        if not solving.done and not self._is_compiled:
+            return 0.0, f"Compiling the solver, once only: {perf_counter() - self._start:.0f} s of about a minute"
+        if not solving.done:
+            return 0.0, "Checking the scene"
+        first = self.job.shot.first_frame
+        text = f"Frame {first + solving.done} of {first + solving.total}"
+        if not self.is_alive():
+            text = "Writing keys"
+        elif len(times) > 1:
+            text += f", {_duration((times[-1] - times[0]) / (len(times) - 1) * (solving.total - solving.done))} left"
+        return solving.done / solving.total, text
+
+
+def _duration(seconds: float) -> str:
+    return f"{max(seconds, 1):.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+
+
+_running: list[Worker] = []
+_ending: list[Worker] = []
+
+
+def current() -> Worker | None:
+    return _running[0] if _running else None
+
+
+def start(scene: Any) -> Worker:
+    worker = Worker(scene)
+    worker.start()
+    _running.append(worker)
+    return worker
+
+
+def end(*, waits: bool = False) -> None:
+    """Forgets the running bake. Its thread ends by itself after the frame that it is in."""
+    while _running:
+        worker = _running.pop()
+        worker.job.is_stopped = True
+        _ending.append(worker)
+        worker.on_end()
+    for worker in _ending if waits else ():
+        worker.join()
+    _ending[:] = [worker for worker in _ending if worker.is_alive()]

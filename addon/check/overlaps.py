@@ -1,0 +1,28 @@
+"""Bodies that start inside each other. It touches no Blender data, so it may run in a thread."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...core.keyed import value_at
+from ..messages import Message, warning
+from ..shot import Shot
+
+DEEP = 0.02  # of the smaller body's half size
+
+
+def overlap_messages(shot: Shot) -> list[Message]:
+    from ...core.survey import touches
+
+    bodies, found = shot.scene.bodies, touches(shot.scene)
+    deep = np.flatnonzero(found.depth > DEEP * found.size)
+    if not len(deep):
+        return []
+    is_free = np.array([value_at(body.mass, 0) > 0 and not value_at(body.animated, 0) for body in bodies])
+    deep = deep[is_free[found.bodies[deep]].any(axis=1)]
+    if not len(deep):
+        return []
+    deepest_first = found.bodies[deep[np.argsort(-found.depth[deep], kind="stable")]]
+    names = shot.object_names([*dict.fromkeys(deepest_first.ravel().tolist())])
+    text = f"overlap at the start by up to {found.depth[deep].max():.2g} m, and will be pushed apart. Separate them."
+    return [warning(names, text, "SEPARATE")]

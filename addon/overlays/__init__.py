@@ -1,0 +1,1 @@
+"""What Cairn draws in the 3D viewport."""

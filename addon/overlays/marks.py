@@ -1,0 +1,114 @@
+"""The overlays and the bake's preview as coloured vertices, with no drawing."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core import Frame, Hull, Scene
+from .. import joint_loads
+from ..check.overlaps import DEEP
+from ..properties import settings_of
+from ..read.still import Still, read_still
+from ..transforms import Array
+from .outlines import Figure
+
+ACTIVE, PASSIVE = (0.2, 0.95, 0.5, 0.9), (0.45, 0.7, 1.0, 0.7)
+CENTRE, CONTACT, OVERLAP, RIM = (1.0, 0.4, 1.0, 1.0), (1.0, 0.9, 0.1, 1.0), (1.0, 0.1, 0.05, 1.0), (0.0, 0.0, 0.0, 1.0)
+LOAD_RAMP = np.array([(0.1, 0.35, 1, 1), (0.1, 0.9, 0.3, 1), (1, 0.9, 0.1, 1), (1, 0.05, 0.05, 1)])
+PREVIEW, LIGHT = np.array([0.95, 0.55, 0.2]), np.array([0.27, -0.45, 0.85])
+MOST_SOLIDS, MOST_HULLS, MOST_TRIANGLES = 20_000, 1_500, 150_000  # beyond these the preview shows points
+
+
+class Marks(NamedTuple):
+    kind: str  # POINTS, LINES or TRIS
+    vertices: Array
+    colours: Array
+    size: float = 1.0  # pixels
+
+
+def _marks(kind: str, vertices: Array, colours: Any, size: float = 1.0) -> Marks:
+    vertices = np.ascontiguousarray(vertices, np.float32).reshape(-1, 3)
+    return Marks(kind, vertices, np.ascontiguousarray(np.broadcast_to(colours, (len(vertices), 4)), np.float32), size)
+
+
+def _dots(points: Array, colours: Any, size: float) -> list[Marks]:
+    return [_marks("POINTS", points, RIM, size + 2), _marks("POINTS", points, colours, size)]
+
+
+def overlay_marks(scene: Any, *, may_solve: bool) -> dict[str, list[Marks]]:
+    """Those that are switched on, for the scene as it is shown."""
+    makers = {"show_shapes": _shapes, "show_loads": _loads, "show_contacts": _contacts, "show_centres": _centres}
+    chosen = [name for name in makers if getattr(settings_of(scene), name) and (may_solve or name == "show_shapes")]
+    still = read_still(scene) if chosen else Still()
+    return {name: makers[name](scene, still) for name in chosen} if still.bodies else {}
+
+
+def _shapes(scene: Any, still: Still) -> list[Marks]:
+    position = np.array([body.position for body in still.bodies])
+    rotation = np.array([body.rotation for body in still.bodies])
+    marks = []
+    for is_active, colour in ((False, PASSIVE), (True, ACTIVE)):
+        figure = Figure(still.bodies, [k for k, body in enumerate(still.bodies) if bool(body.mass) == is_active])
+        marks.append(_marks("LINES", figure.vertices(position, rotation)[figure.edges], colour, 1.5))
+    return marks
+
+
+def _centres_of_mass(still: Still) -> Array:
+    from ...core.survey import centres_of_mass
+
+    return centres_of_mass(Scene(bodies=still.bodies))
+
+
+def _centres(scene: Any, still: Still) -> list[Marks]:
+    return _dots(_centres_of_mass(still)[[bool(body.mass) for body in still.bodies]], CENTRE, 7)
+
+
+def _contacts(scene: Any, still: Still) -> list[Marks]:
+    from ...core.survey import touches
+
+    loads = joint_loads.recall(scene)
+    broken = set(np.compress(loads.at(scene.frame_current)[1], loads.names)) if loads else set()
+    found = touches(Scene(bodies=still.bodies, joints=[joint for joint in still.joints if joint.name not in broken]))
+    is_deep = (found.depth > DEEP * found.size)[found.owner]
+    return _dots(found.points, np.where(is_deep[:, None], OVERLAP, CONTACT), 5)
+
+
+def _loads(scene: Any, still: Still) -> list[Marks]:
+    """A line between the bodies of each joint that still holds; only the Active end, if the other is Passive."""
+    if not (loads := joint_loads.recall(scene)):
+        return []
+    shares, broken = loads.at(scene.frame_current)
+    rows = {name: row for row, name in enumerate(loads.names) if not broken[row]}
+    joints = [joint for joint in still.joints if joint.name in rows]
+    if not joints:
+        return []
+    ends = np.array([(joint.a, joint.b) for joint in joints])
+    is_active = np.array([bool(body.mass) for body in still.bodies])
+    anchors = np.array([joint.position for joint in joints])[:, None]
+    lines = np.where(is_active[ends, None], _centres_of_mass(still)[ends], anchors)
+    share = shares[[rows[joint.name] for joint in joints]].astype(float)
+    colours = np.column_stack([np.interp(share, np.linspace(0, 1, len(LOAD_RAMP)), ramp) for ramp in LOAD_RAMP.T])
+    order = np.argsort(share)  # the worst on top
+    lines, colours = lines[order], colours[order]
+    return [_marks("LINES", lines, np.repeat(colours, 2, axis=0), 3), *_dots(lines.mean(axis=1), colours, 7)]
+
+
+class Preview:
+    """The simulated bodies of a bake in progress."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._chosen = [index for index, body in enumerate(scene.bodies) if body.mass]
+        shapes = {scene.bodies[index].shape for index in self._chosen}
+        is_small = len(self._chosen) <= MOST_SOLIDS and sum(isinstance(shape, Hull) for shape in shapes) <= MOST_HULLS
+        self._figure = Figure(scene.bodies, self._chosen) if is_small else None
+
+    def marks(self, frame: Frame) -> list[Marks]:
+        if self._figure is None or len(self._figure.triangles) > MOST_TRIANGLES:
+            return [_marks("POINTS", frame.position[self._chosen], (*PREVIEW, 1), 3)]
+        corners = self._figure.vertices(frame.position, frame.rotation)[self._figure.triangles]
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        lit = np.abs(normals @ LIGHT) / np.maximum(np.linalg.norm(normals, axis=1), 1e-30)
+        colours = np.column_stack([(0.4 + 0.6 * lit[:, None]) * PREVIEW, np.ones(len(lit))])
+        return [_marks("TRIS", corners, np.repeat(colours, 3, axis=0))]

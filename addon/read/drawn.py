@@ -1,0 +1,40 @@
+"""The geometry that the viewport shows, whether it belongs to a rigid body or not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core import SceneError
+from ..transforms import Array
+from .meshes import triangles_of, vertices_of
+
+
+class Surface(NamedTuple):
+    vertices: Array
+    triangles: Array
+
+
+class Piece(NamedTuple):
+    owner: Any  # the object, or the instancer
+    surface: Surface  # the same object for all pieces of one mesh
+    matrix: Array
+
+
+def drawn_pieces(depsgraph: Any) -> Iterator[Piece]:
+    """Curves and text come as meshes."""
+    surfaces: dict[int, Surface] = {}
+    for instance in depsgraph.object_instances:
+        obj = instance.object
+        owner = (instance.parent if instance.is_instance else obj).original
+        if obj.type != "MESH" or not instance.show_self or not len(obj.data.vertices) or not owner.visible_get():
+            continue
+        key = obj.data.as_pointer()
+        if key not in surfaces:
+            surfaces[key] = Surface(vertices_of(obj.data, owner.name), triangles_of(obj.data))
+        matrix = np.array(instance.matrix_world)
+        if not np.isfinite(matrix).all():
+            raise SceneError(f'"{owner.name}": the transform is not a finite number. Check its values and drivers.')
+        yield Piece(owner, surfaces[key], matrix)

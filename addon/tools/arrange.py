@@ -1,0 +1,92 @@
+"""Settle and Separate: they move objects, and add nothing to them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ... import core
+from ..messages import Message, counted, warning
+from ..properties import settings_of
+from ..read import stage
+from ..read.still import Still, at_start, read_still, rigid_bodies
+from ..transforms import Array
+from .arrangement import Arrangement
+
+LONGEST_FALL = 30.0  # simulated seconds
+RATE = 24  # checks for rest in a second
+CALM_FRAMES = 8
+CALM_SPIN = 0.01  # rad/s
+CALM_SPEED = 1e-3  # m/s
+DULL: dict[str, Any] = {"restitution": 0.0, "linear_damping": 0.3, "angular_damping": 0.7, "rolling_resistance": 0.1}
+GRIP = 0.8  # the friction of a mesh that is no rigid body
+
+
+def settle(scene: Any, chosen: Collection[Any]) -> list[Message]:
+    with _staged(scene, chosen) as still:
+        arrangement = Arrangement(chosen, still)
+        arrangement.add_drawn(scene)
+        arrangement.complete()
+        frame, is_lost, is_restless = _drop(scene, arrangement, still)
+        count = arrangement.apply(frame.position, frame.rotation, left=set(np.flatnonzero(is_lost).tolist()))
+    names = np.array([obj.name for obj in arrangement.movers], object)
+    messages = [Message("INFO", f"Settled {counted(count, 'object')}"), *arrangement.messages]
+    if is_lost.any():
+        messages.append(warning([*names[is_lost]], "found nothing to rest on, so it was left where it is."))
+    if is_restless.any():
+        messages.append(warning([*names[is_restless]], f"still moved after {LONGEST_FALL:.0f} s. Settle it again."))
+    return messages
+
+
+def separate(scene: Any, chosen: Collection[Any], *, among_rigid_bodies: bool = False) -> list[Message]:
+    from ...core import theory
+
+    with _staged(scene, chosen, reads_bodies=True) as still:
+        arrangement = Arrangement(chosen, still)
+        if not among_rigid_bodies:
+            arrangement.add_drawn(scene, left_out={*still.objects, *still.parts})
+        arrangement.add_rigid()
+        arrangement.complete()
+        apart = theory.separate(core.Scene(bodies=arrangement.bodies, joints=arrangement.joints))
+        count = arrangement.apply(apart.position, apart.rotation)
+    messages = [Message("INFO", f"Moved {counted(count, 'object')} apart" if count else "Nothing had to move")]
+    if apart.stuck:
+        names = [*dict.fromkeys(arrangement.bodies[body].name for body in apart.stuck)]
+        messages.append(warning(names, "could not be parted. Make room for them, or unlock them."))
+    return messages + arrangement.messages
+
+
+@contextmanager
+def _staged(scene: Any, chosen: Collection[Any], *, reads_bodies: bool = False) -> Iterator[Still]:
+    """Rigid bodies are arranged in their start poses; other meshes in the scene as it is shown."""
+    has_bodies = any(obj.rigid_body for obj in chosen) and bool(rigid_bodies(scene))
+    with at_start(scene) if has_bodies else nullcontext():
+        yield read_still(scene) if has_bodies or reads_bodies else Still()
+    if has_bodies:
+        stage.visit(scene, scene.rigidbody_world.point_cache.frame_start)
+    stage.activate(scene)
+
+
+def _drop(scene: Any, arrangement: Arrangement, still: Still) -> tuple[core.Frame, Array, Array]:
+    """The last frame, and which movers have fallen past everything, and which have not come to rest."""
+    count, rigid = len(arrangement.movers), {body.name for body in still.bodies}
+    bodies = [replace(b, friction=b.friction if b.name in rigid else GRIP, **DULL) for b in arrangement.bodies]
+    gravity = np.array(scene.gravity if any(scene.gravity) else (0, 0, -9.81))
+    down = gravity / np.linalg.norm(gravity)
+    lowest = arrangement.depth_along(down)
+    shot = core.Scene(bodies=bodies, joints=arrangement.joints, gravity=9.81 * down, frame_time=1 / RATE)
+    calm_frames = np.zeros(count, int)
+    with core.Simulation(shot, threads=settings_of(scene).threads) as simulation:
+        for _ in range(int(LONGEST_FALL * RATE)):
+            frame = simulation.step()
+            speed, spin = (np.linalg.norm(values[:count], axis=1) for values in (frame.velocity, frame.spin))
+            calm_frames = (calm_frames + 1) * ((speed < CALM_SPEED) & (spin < CALM_SPIN))
+            is_lost = (frame.position[:count] @ down > lowest) & (speed > 1)
+            is_restless = (calm_frames < CALM_FRAMES) & ~is_lost
+            if not is_restless.any():
+                break
+    return frame, is_lost, is_restless

@@ -1,0 +1,153 @@
+"""The selected objects as free bodies among fixed ones, for Settle and Separate."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...core import Body, Compound, Hull, Joint, Mesh, Part, SceneError
+from ..curves import animated_paths
+from ..messages import Message, listed, warning
+from ..read import stage
+from ..read.dependencies import is_constrained
+from ..read.drawn import Piece, drawn_pieces
+from ..read.hollows import hollow_radius
+from ..read.still import Still
+from ..transforms import Array, decompose
+from .placing import move_objects, pose_change
+
+DENSITY = 500.0  # kg/m³ of the bounding box, for a mesh that is no rigid body
+ALL = 2**31 - 1  # collision layers
+PINNED = "is placed by keys, a constraint or a library, so it was left where it is."
+FREED: dict[str, Any] = {"animated": False, "frozen": False, "starts_asleep": False, "gravity_scale": 1.0}
+
+
+class Arrangement:
+    """The first `len(movers)` bodies are free. A mover takes its unselected children along."""
+
+    def __init__(self, chosen: Collection[Any], still: Still) -> None:
+        pinned = {obj for obj in chosen if _is_pinned(obj)}
+        self.messages: list[Message] = [warning(sorted(obj.name for obj in pinned), PINNED)] if pinned else []
+        self.movers: list[Any] = []
+        self.bodies: list[Body] = []
+        self.joints: list[Joint] = []
+        self._chosen, self._still = set(chosen) - pinned - still.parts, still
+        self._fixed: list[Body] = []
+        self._pieces: list[Piece] = []
+        self._places: dict[int, int] = {}  # a body's index here, by its index in the still
+        self._joint_objects: list[Any] = []
+        self._shapes: dict[tuple[int, bool], Hull | Mesh] = {}
+        for index, (obj, body) in enumerate(zip(still.objects, still.bodies, strict=True)):
+            if obj in self._chosen:
+                self._places[index] = len(self.bodies)
+                free = replace(body, mass=obj.rigid_body.mass, velocity=(0, 0, 0), spin=(0, 0, 0), **FREED)
+                self._add_mover(obj, free)
+
+    def add_drawn(self, scene: Any, *, left_out: Collection[Any] = ()) -> None:
+        """The chosen objects that are no rigid bodies, and all else that is visible as an obstacle."""
+        rigid, loose = set(self.movers), dict[Any, list[Piece]]()
+        self._pieces = list(drawn_pieces(stage.activate(scene)))
+        for piece in self._pieces:
+            mover = self._carrier(piece.owner)
+            if mover and mover not in rigid:
+                loose.setdefault(mover, []).append(piece)
+            elif not mover and piece.owner not in left_out and _is_solid(piece):
+                shape = self._compound([piece], np.zeros(3), is_free=False)
+                self._fixed.append(Body(shape, name=piece.owner.name, mass=0.0, layers=ALL))
+        for obj in sorted(loose, key=lambda obj: obj.name):
+            points = np.concatenate([_corners(piece) for piece in loose[obj]])
+            size, middle = np.ptp(points, axis=0), points.mean(axis=0)
+            body = Body(
+                self._compound(loose[obj], middle, is_free=True),
+                name=obj.name,
+                position=middle,
+                mass=max(DENSITY * np.maximum(size, 0.05 * size.max()).prod(), 1e-6),
+                centre_of_mass="VOLUME",
+                layers=ALL,
+                lock_position=obj.lock_location[:],
+                lock_rotation=obj.lock_rotation[:],
+            )
+            self._add_mover(obj, body)
+
+    def add_rigid(self) -> None:
+        """The other rigid bodies as obstacles, by their collision shapes. Call it last."""
+        for index, (obj, body) in enumerate(zip(self._still.objects, self._still.bodies, strict=True)):
+            if not self._carrier(obj):
+                self._places[index] = len(self.bodies) + len(self._fixed)
+                self._fixed.append(replace(body, mass=0.0, animated=False))
+
+    def complete(self) -> None:
+        if not self.movers:
+            names = [name for message in self.messages for name in message.objects]
+            raise SceneError(f"{listed(names)}: {PINNED}" if names else "Select one or more visible meshes first.")
+        self.bodies += self._fixed
+        for joint, obj in zip(self._still.joints, self._still.joint_objects, strict=True):
+            if joint.a in self._places and joint.b in self._places:
+                self.joints.append(replace(joint, a=self._places[joint.a], b=self._places[joint.b], strength=np.inf))
+                self._joint_objects.append(obj)
+
+    def depth_along(self, down: Array) -> float:
+        """A mover whose origin is further than this has fallen past everything that is drawn."""
+        depths = [(_corners(piece) @ down).max() for piece in self._pieces]
+        movers = [piece for piece in self._pieces if self._carrier(piece.owner)]
+        reach = [np.linalg.norm(_corners(piece) - piece.matrix[:3, 3], axis=1).max() for piece in movers]
+        return float(max(depths, default=0.0) + 2 * max(reach, default=0.0))
+
+    def apply(self, position: Array, rotation: Array, *, left: Collection[int] = ()) -> int:
+        """Moves the objects to these poses of the bodies, and returns how many moved."""
+        changes = {}
+        for index, obj in enumerate(self.movers):
+            if index not in left and (change := pose_change(self.bodies[index], position[index], rotation[index])):
+                changes[obj] = change
+        count = len(changes)
+        for joint, obj in zip(self.joints, self._joint_objects, strict=True):
+            if max(joint.a, joint.b) < len(self.movers) and not (obj.rigid_body or self._carrier(obj.parent)):
+                if self.movers[joint.a] in changes and not _is_pinned(obj):
+                    changes[obj] = changes[self.movers[joint.a]]
+        move_objects(changes, staying=self.movers)
+        return count
+
+    def _add_mover(self, obj: Any, body: Body) -> None:
+        self.movers.append(obj)
+        self.bodies.append(body)
+
+    def _carrier(self, obj: Any) -> Any:
+        while obj and obj not in self._chosen:
+            obj = obj.parent
+        return obj
+
+    def _compound(self, pieces: Sequence[Piece], origin: Array, *, is_free: bool) -> Compound:
+        parts, placement = [], decompose(np.array([piece.matrix for piece in pieces]))
+        for piece, position, rotation, scale, shear, is_sheared in zip(
+            pieces, *placement, placement.is_sheared(), strict=True
+        ):
+            vertices, triangles = piece.surface
+            key = id(piece.surface), is_free
+            if is_sheared:
+                shape = _shape(vertices @ shear.T, triangles, is_free)
+            else:
+                shape = self._shapes[key] = self._shapes.get(key) or _shape(vertices, triangles, is_free)
+            parts.append(Part(shape, position=position - origin, rotation=rotation, scale=scale))
+        return Compound(parts)
+
+
+def _shape(vertices: Array, triangles: Array, is_free: bool) -> Hull | Mesh:
+    return Hull(vertices) if is_free and not hollow_radius(vertices, triangles) else Mesh(vertices, triangles)
+
+
+def _corners(piece: Piece) -> Array:
+    return np.asarray(piece.surface.vertices @ piece.matrix[:3, :3].T + piece.matrix[:3, 3])
+
+
+def _is_solid(piece: Piece) -> bool:
+    """Cutters and cages are drawn as wires."""
+    is_cage = piece.owner.display_type in ("WIRE", "BOUNDS") and not piece.owner.rigid_body
+    return len(piece.surface.triangles) > 0 and not is_cage
+
+
+def _is_pinned(obj: Any) -> bool:
+    is_keyed = any(path.startswith(("location", "rotation_")) for path in animated_paths(obj))
+    return bool(obj.library or is_keyed or is_constrained(obj))
