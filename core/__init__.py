@@ -1,5 +1,6 @@
-"""Cairn's solver. The names in `__all__` are the whole public API."""
+"""Cairn's solver. The names in `__all__`, here and in `theory`, are the whole public API."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .field import Falloff, Field, Grid
@@ -25,6 +26,7 @@ from .scene import (
 )
 
 if TYPE_CHECKING:
+    from .events import Breaks, EventLog, Impacts
     from .simulation import Simulation, simulate
 
 __all__ = [
@@ -33,15 +35,18 @@ __all__ = [
     "Axis",
     "Body",
     "Box",
+    "Breaks",
     "Capsule",
     "Compound",
     "Cone",
     "Cylinder",
+    "EventLog",
     "Falloff",
     "Field",
     "Frame",
     "Grid",
     "Hull",
+    "Impacts",
     "Joint",
     "Keyed",
     "Mesh",
@@ -54,12 +59,14 @@ __all__ = [
     "Sphere",
     "simulate",
 ]
+_HOMES = {
+    **dict.fromkeys(("Simulation", "simulate"), ".simulation"),
+    **dict.fromkeys(("Breaks", "EventLog", "Impacts"), ".events"),
+}
 
 
 def __getattr__(name: str) -> Any:
     """Numba takes a while to import, and describing a scene does not need it."""
-    if name in ("Simulation", "simulate"):
-        from . import simulation
-
-        return getattr(simulation, name)
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name], __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

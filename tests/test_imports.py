@@ -16,7 +16,7 @@ MAY_USE = {
     "cli": {"core", "addon", "scenes"},
     "benchmarks": {"core", "scenes", "__init__"},
 }
-CORE_FOLDERS = ["jit", "shapes", "collide", "rows", "solve", "dynamics", "build", "files"]
+CORE_FOLDERS = ["jit", "shapes", "collide", "rows", "solve", "dynamics", "build", "survey", "theory", "files"]
 SOLVER_LIBRARIES = {"numpy", "numba", "llvmlite", "scipy"}
 BLENDER_LIBRARIES = {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "gpu_extras", "blf", "bl_ui", "idprop"}
 
