@@ -1,5 +1,6 @@
 """Tests that need Blender live in tests/addon and tests/cli/in_blender, which are left out where bpy is absent."""
 
+import atexit
 import sys
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -15,6 +16,8 @@ def pytest_report_header():
     return f"numba {version('numba')}, numpy {version('numpy')}, {blender}"
 
 
-def pytest_sessionfinish():
-    if HAS_BLENDER and "bpy" in sys.modules:  # Blender 4.5 hangs at exit if the open file has a driver
-        sys.modules["bpy"].ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+def pytest_sessionfinish(exitstatus):
+    if HAS_BLENDER and "bpy" in sys.modules and sys.modules["bpy"].app.version < (5, 0):
+        from cairn.cli.headless import leave
+
+        atexit.register(leave, int(exitstatus))  # Blender 4.5 would hang in Python's shutdown
