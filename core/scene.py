@@ -168,7 +168,7 @@ class Joint:
     angular: tuple[Axis, Axis, Axis] = (LOCKED, LOCKED, LOCKED)
     strength: float | Keyed = inf  # breaks for good above this many N or N m on any one axis
     enabled: bool | Keyed = True
-    collide: bool = False  # whether a and b touch each other. Once it breaks they do, as soon as they are apart
+    collide: bool = False  # whether a and b touch each other. Once it breaks they do, unless they began in overlap
 
 
 @dataclass(eq=False, kw_only=True)

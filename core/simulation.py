@@ -73,7 +73,8 @@ class Simulation:
         bodies, members = world["bodies"][:-1], world["members"][:-1]
         # A falling body's velocity is brought level with its position; a held one's is as good as that already.
         falling = (members["mode"] == DYNAMIC) & (members["slot"] < 0)
-        catch_up = (falling * bodies["gravity_scale"] * (world["h"] / 2))[:, None] * world["gravity"]
+        pull = bodies["gravity_scale"][:, None] * world["gravity"] + bodies["field_pull"][:, :3]
+        catch_up = pull * (falling * (world["h"] / 2))[:, None]
         return Frame(
             index=index,
             position=self._timeline.bodies.origins(index),

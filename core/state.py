@@ -48,9 +48,10 @@ class Body(Record):
     angular_keep: float
     can_move: Single3  # 0 on a locked world axis, else 1
     can_turn: Single3
+    field_pull: Single3  # the acceleration by force fields in the last step
     mean_spin: Single3  # a running mean, which steadies taut joints
     size: Single
-    thickness: Single  # the least half extent
+    thickness: Single  # the least half extent, but at least a fifth of the size
     turn_radius: Single  # how far the surface moves for each radian; 0 for a centred sphere
     surface_speed: Single  # the most that growth or deformation adds
     tension: Single  # Σ force × arm of the contacts that pulled on it in the last step
@@ -162,7 +163,8 @@ class Pair(Record):
     manifold_count: int
     first_manifold: int
     guard: int  # a joint that keeps them from touching until it breaks, or -1
-    is_parting: bool  # their joint has broken, but they may still be inside each other
+    is_parting: bool  # they were joined inside each other, and do not touch until they have come apart
+    began_deep: bool  # they overlapped when first seen, and still do
     has_axis: bool  # only motion along `axis` uses up the slack
     axis: Single3
     part_a: int
@@ -179,6 +181,7 @@ class Point(Record):
     arm: Single3  # on a
     gap: Single
     impulse: Single
+    struck: Single  # the impulse of this step's bounces
     rebound: Single  # the least speed at which it must open, after a bounce
 
 
@@ -193,6 +196,7 @@ class Manifold(Record):
     friction: Single
     restitution: Single
     rolling: Single  # m; the greatest rolling torque for each unit of load
+    is_accident: Single  # 0 if the pair has overlapped since the start, else 1
     is_active: bool
     normal: Single3
     offset: Single3  # b's arm is a's plus this
@@ -252,6 +256,7 @@ class Joint(Record):
     strength: float
     force: float  # the size of the last step's
     is_enabled: bool
+    is_yielding: bool  # it will have broken at the end of this step
     is_broken: bool
     is_tracking: bool  # its rows' lags are up to date
     is_pinned: bool  # its three linear rows are locks, and may as well lie along the world's axes
@@ -302,6 +307,7 @@ class Batch(Record):
     sweeps: int  # how many it took
     factorisations: int
     residual: float  # the last sweep's root mean square change, in slops a step
+    is_flawed: bool  # it needs mending
     is_exact: bool  # all its rows were solved exactly
     is_crowd: bool
     is_jointed: bool
@@ -328,6 +334,9 @@ class World(Record):
     passes: int  # of collision detection
     is_second_look: bool
     ends_frame: bool  # this step's result will be seen
+    is_mending: bool  # no time passes and no velocity changes: only the push acts
+    follows_mending: bool
+    push_share: float  # of an overlap or a joint's lag, removed in this step
     may_rest: bool
     has_rolling: bool
     has_bounce: bool
@@ -368,6 +377,7 @@ class World(Record):
     batch_count: int
     batches: Array[Batch]
     ties: Array[Tie]  # by batch
+    mended_count: int  # of batches
     slot_bodies: Array[int]
     changes: Array[Change]
     pushes: Array[Change]  # velocities that move the bodies for one step and are then dropped

@@ -21,7 +21,8 @@ from .state import DYNAMIC, FASTEST, RESTING, World
 from .step import BODY_BLOCK, Stepper
 
 EFFORTS = {"DRAFT": 1, "FINAL": 2, "FINE": 4}
-STEP_RATE = 120  # steps a second for each unit of effort
+import os
+STEP_RATE = int(os.environ.get("RATE",120))  # steps a second for each unit of effort
 FALL = 0.08  # g h², in sizes of the small bodies, at an effort of 1
 MOST_REFINEMENT = 8  # of the step, for small bodies
 MOST_BREAK_STEPS = 100
@@ -52,8 +53,12 @@ class Timeline:
         demand_rebuild(world)
 
     def advance(self) -> None:
+        first = self.world["step"]
         for _ in self.steps_of_next_frame():
             self.stepper.step()
+        if self.world["step"] > first:
+            self.world["elapsed"] += self.world["h"]
+            self.stepper.mend()
 
     def steps_of_next_frame(self) -> Iterator[int]:
         """Sets the world up for each step in turn. There are none if the frame is paused or nothing can move."""

@@ -9,6 +9,9 @@ SWEEP_STRIDE = 0.02  # a pair that closes by less than this in a step needs no s
 THINNEST = 0.005  # a flat moving shape is padded by this, so that it has two sides
 PUSH_SHARE = 0.5  # of an overlap or a joint's error, removed in a step
 PUSH_SPEED = 0.5  # sizes a second at which resting bodies ease apart
+HASTE = 8.0  # times faster where the overlap came from a hit, and was not there from the start
+FLAW = 0.01  # an overlap or a joint's gap beyond this is mended before a frame is shown
+MOST_MENDING = 0.3  # of an overlap, at once
 TROUBLE = 0.1  # an overlap or a joint's error beyond this is reported
 
 REST_SECONDS = 0.5  # how long a body must keep still before it may rest unasked

@@ -21,12 +21,14 @@ importlib.import_module("cairn_core.jit.cache").set_root(root)
 importlib.import_module("cairn_core.warm").compile_all(backwards=True)
 """
 
+_MODULES = ("simulation.py", "events.py", "survey/__init__.py", "theory/__init__.py")  # these import every kernel
 _children: list[subprocess.Popen[bytes]] = []
 
 
 def _mark() -> str:
     """The name of a cache entry that says that all kernels are there."""
-    setting = (cache.source_digest(cache.CORE / "simulation.py"), sys.version, platform.node(), cache.CHECK_BOUNDS)
+    sources = [cache.source_digest(cache.CORE / module) for module in _MODULES]
+    setting = (sources, sys.version, platform.node(), cache.CHECK_BOUNDS)
     return f"ready-{hashlib.sha256(repr(setting).encode()).hexdigest()[:24]}"
 
 
@@ -37,7 +39,8 @@ def is_ready() -> bool:
 
 def compile_all(*, backwards: bool = False) -> None:
     """Two processes that begin at opposite ends share the work, as each finds in the cache what the other has made."""
-    importlib.import_module(".simulation", __package__)
+    for module in _MODULES:
+        importlib.import_module("." + module.removesuffix(".py").removesuffix("/__init__"), __package__)
     kernels: list[Any] = importlib.import_module(".jit.kernels", __package__).Kernel.everything
     for kernel in kernels[::-1] if backwards else kernels:
         _ = kernel.address
@@ -45,9 +48,13 @@ def compile_all(*, backwards: bool = False) -> None:
     cache.remove_unused()
 
 
+def is_running() -> bool:
+    return any(child.poll() is None for child in _children)
+
+
 def start() -> None:
     """Compiles in a child process, since a thread would hold up Blender's interface."""
-    if is_ready() or any(child.poll() is None for child in _children):
+    if is_ready() or is_running():
         return
     command = [sys.executable, "-I", "-c", _CHILD, str(cache.CORE), str(cache.root()), *sys.path]
     quiet = subprocess.DEVNULL

@@ -168,7 +168,7 @@ class Parts:
         rows["inertia_axes"][bodies] = axes.transpose(0, 2, 1)
         rows["is_round"][bodies] = np.ptp(inertia, axis=1) < 1e-9 * inertia[:, 0]
         rows["size"][bodies] = _size(np.sqrt(3 * np.maximum(moments, 1e-30)))
-        thickness = np.maximum(end.extents[:, 0] * np.where(shapes.kind[entry] == MESH, 0.2, 1.0), padding)
+        thickness = np.maximum(end.extents[:, 0] * (shapes.kind[entry] != MESH), np.maximum(padding, 0.2 * size))
         rows["thickness"][bodies] = np.minimum.reduceat(thickness, starts)
         is_centred_ball = (shapes.kind[entry] == POINT) & (turn_radius < 1e-9 * size)
         rows["turn_radius"][bodies] = np.maximum.reduceat(turn_radius * ~is_centred_ball, starts)

@@ -69,7 +69,7 @@ def find_guard(w: World, a: int, b: int) -> int:
     fewer = w.bodies[a] if w.bodies[a].joint_count < w.bodies[b].joint_count else w.bodies[b]
     for k in range(fewer.first_joint, fewer.first_joint + fewer.joint_count):
         joint = w.joints[w.joints_of_bodies[k]]
-        if not (joint.collides or joint.is_broken) and joint.a + joint.b == a + b:
+        if not (joint.collides or joint.is_yielding) and joint.a + joint.b == a + b:
             return w.joints_of_bodies[k]
     return -1
 
@@ -115,7 +115,7 @@ def _begin_pair(w: World, index: int, part_a: int, part_b: int) -> None:
     pair: Pair = w.pairs[index]
     pair.part_a, pair.part_b, pair.body_a, pair.body_b = part_a, part_b, w.bounds[part_a].body, w.bounds[part_b].body
     pair.slack, pair.has_axis, pair.looked_at, pair.seen_in = -1.0, False, -1, -1
-    pair.guard, pair.is_parting = find_guard(w, pair.body_a, pair.body_b), False
+    pair.guard, pair.is_parting, pair.began_deep = find_guard(w, pair.body_a, pair.body_b), False, False
     pair.first_manifold, pair.manifold_count, pair.manifold_room, pair.simplex_count = 0, 0, 0, 0
 
 

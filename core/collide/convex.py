@@ -12,7 +12,7 @@ from ..geometry import BOX, CONE, CYLINDER, HULL, MESH, POINT, SEGMENT, Shapes
 from ..jit.kernels import inline, kernel
 from ..jit.records import Array, Record
 from ..jit.vectors import Vec3, dot, if_positive
-from ..maths import NULL, TINY, Mat3, apply, apply_transposed, matrix, product, scaled, turned
+from ..maths import HUGE, NULL, TINY, Mat3, apply, apply_transposed, largest, matrix, product, scaled, turned, unit
 from ..state import World
 
 SCAN_VERTICES = 40  # a larger hull is climbed along its edges
@@ -134,3 +134,14 @@ def support(shapes: Shapes, convex: Convex, direction: Vec3) -> Vec3:
 @inline
 def is_curved(convex: Convex) -> bool:
     return convex.kind == CYLINDER or convex.kind == CONE
+
+
+@kernel
+def way_out(w: World, convex: Convex, point: Vec3) -> Vec3:
+    """The direction of a point from the part's box: a good start for a search."""
+    part, axes = w.parts[convex.part], w.bodies[convex.body].axes
+    way = apply_transposed(axes, point - convex.centre) - part.centre
+    excess = abs(way) - part.half
+    outward = max(excess, NULL) if largest(excess) > 0 else max(excess - largest(excess) + TINY, NULL) * HUGE
+    signs = Vec3(if_positive(way.x, 1.0, -1.0), if_positive(way.y, 1.0, -1.0), if_positive(way.z, 1.0, -1.0))
+    return unit(apply(axes, outward * signs))

@@ -24,12 +24,13 @@ class Feature(Record):
 
 
 @inline
-def _hull_face(shapes: Shapes, convex: Convex, own: Vec3, normals: Mat3, direction: Vec3, feature: Feature) -> None:
-    """Of the two faces along the highest edge, the one that looks more in the direction."""
-    highest, height = shapes.first_spoke[convex.vertex], -HUGE
+def _hull_face(shapes: Shapes, convex: Convex, normals: Mat3, direction: Vec3, feature: Feature) -> None:
+    """Of the two faces along the most level edge at the top, the one that looks more in the direction."""
+    highest, least = shapes.first_spoke[convex.vertex], HUGE
     for spoke in range(highest, shapes.first_spoke[convex.vertex + 1]):
-        reach = dot(shapes.vertices[shapes.spokes[spoke].vertex], own)
-        highest, height = spoke if reach > height else highest, max(reach, height)
+        edge = apply(convex.basis, shapes.vertices[shapes.spokes[spoke].vertex] - shapes.vertices[convex.vertex])
+        fall = dot(edge, direction) ** 2 / dot(edge, edge)
+        highest, least = spoke if fall < least else highest, min(fall, least)
     face, other = shapes.faces[shapes.spokes[highest].left_face], shapes.faces[shapes.spokes[highest].right_face]
     normal, other_normal = unit(apply(normals, face.normal)), unit(apply(normals, other.normal))
     if dot(other_normal, direction) > dot(normal, direction):
@@ -80,9 +81,9 @@ def find_feature(shapes: Shapes, convex: Convex, direction: Vec3, feature: Featu
         for k in range(3):
             feature.corners[k] = convex.corners[k]
     else:
-        own, normals = apply_transposed(convex.basis, direction), inverse_transposed(convex.basis)
+        normals = inverse_transposed(convex.basis)
         if kind == BOX or kind == HULL:
             support(shapes, convex, direction)
-            _hull_face(shapes, convex, own, normals, direction, feature)
+            _hull_face(shapes, convex, normals, direction, feature)
         else:
-            _cap_or_side(convex, own, normals, direction, feature)
+            _cap_or_side(convex, apply_transposed(convex.basis, direction), normals, direction, feature)

@@ -36,6 +36,7 @@ def _fill(w: World, pair: Pair, patch: Patch, size: float, manifold: Manifold) -
     manifold.filled, manifold.friction = patch.count, min(a.friction * b.friction, MAX_FRICTION)
     manifold.restitution, manifold.is_active = a.restitution * b.restitution, False
     manifold.rolling = max(a.rolling_resistance, b.rolling_resistance)
+    manifold.is_accident = 0.0 if pair.began_deep else 1.0
     if manifold.rolling > 0:
         arm = patch.spots[0].arm
         manifold.rolling *= min(length(arm), length(arm + patch.offset))
@@ -73,7 +74,7 @@ def store_manifolds(w: World, pair: Pair, found: Patches) -> bool:
         for k in range(kept):
             is_known = is_known or dot(drafts[k].normal, patch.normal) > KNOWN
         if not is_known:
-            thin_out(patch, found.size)
+            thin_out(found, patch)
             _fill(w, pair, patch, found.size, drafts[count])
             count += patch.count > 0
 

@@ -18,11 +18,13 @@ from .convex import Convex, mesh_vertex, take_triangle
 from .features import triangle_normal
 from .patches import Patches
 from .separation import Encounter
-from .sweep import Sweep
+from .sweep import Sweep, pose_both
 from .tree import Walk, begin_walk, next_overlap
 from .triangles import box_in_mesh, mesh_nodes, part_box_in_mesh
 
 DEEPEST = 0.15  # of the pair's size; features that overlap more are taken to have passed each other
+STRIDE = 0.1  # likewise; less, so that what one stride misses the next one finds
+MOST_STRIDES = 200
 LEAN = 0.05  # radians by which a neighbour may be nearer than the feature itself
 ON_RIM = 1e-4  # the share of a triangle or an edge by which a contact may lie outside it
 
@@ -33,6 +35,7 @@ class _Limits(Record):
     slop: float
     travel: Vec3
     turning: float
+    has_hit: bool
 
 
 class _Surroundings(Record):
@@ -68,7 +71,29 @@ def _outward(shapes: Shapes, mesh: Convex) -> Vec3:
 def _is_in_reach(limits: _Limits, normal: Vec3, separation: float, extent: float) -> bool:
     """`extent` is how far the neighbours reach back: without one on the near side, nothing has crossed."""
     closing = max(-dot(limits.travel, normal), 0.0) + limits.turning
-    return max(-limits.deepest, -extent) <= separation < limits.widest + closing
+    is_in_reach = max(-limits.deepest, -extent) <= separation < limits.widest + closing
+    limits.has_hit |= is_in_reach and separation + 0.1 * limits.deepest < closing
+    return is_in_reach
+
+
+@inline
+def _is_valley(shapes: Shapes, mesh: Convex, edge: int, outward: Vec3) -> bool:
+    """What has sunk into a valley lies over neither of its faces, so each must reach a little beyond it."""
+    wing = shapes.triangles[mesh.triangle].wings[edge]
+    return wing >= 0 and dot(unit(mesh_vertex(shapes, mesh, wing) - mesh.corners[edge]), outward) > ON_RIM
+
+
+@kernel
+def _edge_goes_on(shapes: Shapes, mesh: Convex, edge: int, along: float, is_near: bool, outward: Vec3) -> bool:
+    """Whether a point of an edge's line counts: it lies on the edge, or just past an end where the mesh rises."""
+    if -ON_RIM <= along <= 1 + ON_RIM:
+        return True
+    end = edge if along < 0 else (edge + 1) % 3
+    vertex = shapes.triangles[mesh.triangle].corners[end]
+    for spoke in range(shapes.first_spoke[vertex], shapes.first_spoke[vertex + 1] if is_near else 0):
+        if dot(unit(mesh_vertex(shapes, mesh, shapes.spokes[spoke].vertex) - mesh.corners[end]), outward) > LEAN:
+            return True
+    return False
 
 
 @kernel
@@ -84,8 +109,13 @@ def _vertices_on_face(w: World, e: Encounter, found: Patches, limits: _Limits, o
             continue
         point, face = mesh.corners[k], unit(area)
         beta, gamma = dot(area, cross(point - origin, v)) / squared, dot(area, cross(u, point - origin)) / squared
-        if min(beta, gamma) < -ON_RIM or beta + gamma > 1 + ON_RIM:
-            continue
+        weights, height = Vec3(1 - beta - gamma, beta, gamma), dot(point - origin, face)
+        least = 0 if weights.x <= min(beta, gamma) else 1 if beta <= gamma else 2
+        edge, beyond = (least + 1) % 3, 0.0
+        if weights[least] < -ON_RIM:
+            beyond = -weights[least] * length(area) / length(other.corners[(edge + 1) % 3] - other.corners[edge])
+            if beyond > min(abs(height) + limits.slop, limits.deepest):
+                continue
         _clear(around)
         vertex = triangle.corners[k]
         for spoke in range(shapes.first_spoke[vertex], shapes.first_spoke[vertex + 1]):
@@ -95,7 +125,9 @@ def _vertices_on_face(w: World, e: Encounter, found: Patches, limits: _Limits, o
             slope, extent = (-around.most_slope, -around.lowest) if side else (around.least_slope, around.highest)
             if slope < -LEAN or dot(normal, _outward(shapes, other)) < 0:
                 continue
-            separation = dot(point - origin, normal)
+            separation = -height if side else height
+            if beyond > 0 and not (beyond < limits.slop - separation and _is_valley(shapes, other, edge, normal)):
+                continue
             if extent < limits.slop:  # flat: a closed mesh has its thickness behind it
                 facing = dot(normal, _outward(shapes, mesh))
                 extent = HUGE if facing < 0 else -HUGE if facing > 0 else extent
@@ -129,15 +161,21 @@ def _edges_on_edges(w: World, e: Encounter, found: Patches, limits: _Limits) -> 
             if squared <= 1e-4 * dot(u, u) * dot(v, v):
                 continue
             s, t = dot(cross(v, way), across) / squared, dot(cross(u, way), across) / squared
-            if min(s, t) < -ON_RIM or max(s, t) > 1 + ON_RIM:
-                continue
+            beyond_a, beyond_b = max(-s, s - 1, 0.0) * length(u), max(-t, t - 1, 0.0) * length(v)
             across = unit(across)
+            if max(beyond_a, beyond_b) > min(abs(dot(way, across)) + limits.slop, limits.deepest):
+                continue
             _around_edge(shapes, e.a, i, across, around_a)
             _around_edge(shapes, e.b, j, across, around_b)
             for side in range(2):
                 normal = -across if side else across
                 above, below = (around_b, around_a) if side else (around_a, around_b)
                 if above.least_slope < -LEAN or below.most_slope > LEAN:
+                    continue
+                allowed = limits.slop - dot(way, normal)
+                if not _edge_goes_on(shapes, e.a, i, s, beyond_a < allowed, -normal):
+                    continue
+                if not _edge_goes_on(shapes, e.b, j, t, beyond_b < allowed, normal):
                     continue
                 extent = above.highest - below.lowest
                 if extent < limits.slop:
@@ -148,24 +186,21 @@ def _edges_on_edges(w: World, e: Encounter, found: Patches, limits: _Limits) -> 
 
 
 @kernel
-def collide_meshes(w: World, e: Encounter, sweep: Sweep, found: Patches, room: float) -> float:
-    """Looks `room` beyond a's path. Returns a distance that no pair of triangles is within."""
-    shapes, outer, inner, limits = w.shapes[0], local(Walk), local(Walk), local(_Limits)
-    padding, clearance = e.a.padding + e.b.padding, room
-    limits.widest, limits.deepest, limits.slop = padding + room, DEEPEST * e.size, SLOP * e.size
-    limits.travel, limits.turning = sweep.travel, sweep.turning
-    reach = padding + sweep.turning + room
+def _meet_triangles(w: World, e: Encounter, found: Patches, limits: _Limits) -> bool:
+    """Returns whether any two are near."""
+    shapes, outer, inner, is_near = w.shapes[0], local(Walk), local(Walk), False
+    reach = limits.widest + limits.turning
     nodes_a, nodes_b = mesh_nodes(shapes, e.a), mesh_nodes(shapes, e.b)
-    low_a, high_a = part_box_in_mesh(w, e.b, e.a, -sweep.travel, reach)
+    low_a, high_a = part_box_in_mesh(w, e.b, e.a, -limits.travel, reach)
     begin_walk(outer, nodes_a)
     while True:
         triangle_a = next_overlap(outer, nodes_a, low_a, high_a)
         if triangle_a < 0:
             break
         take_triangle(shapes, e.a, triangle_a)
-        low, high = box_in_mesh(e.b, e.a.corners[0], Mat3(NULL, NULL, NULL), sweep.travel, reach)
+        low, high = box_in_mesh(e.b, e.a.corners[0], Mat3(NULL, NULL, NULL), limits.travel, reach)
         for k in range(1, 3):
-            corner_low, corner_high = box_in_mesh(e.b, e.a.corners[k], Mat3(NULL, NULL, NULL), sweep.travel, reach)
+            corner_low, corner_high = box_in_mesh(e.b, e.a.corners[k], Mat3(NULL, NULL, NULL), limits.travel, reach)
             low, high = min(low, corner_low), max(high, corner_high)
         begin_walk(inner, nodes_b)
         while True:
@@ -173,8 +208,28 @@ def collide_meshes(w: World, e: Encounter, sweep: Sweep, found: Patches, room: f
             if triangle_b < 0:
                 break
             take_triangle(shapes, e.b, triangle_b)
-            clearance = 0.0
+            is_near = True
             _vertices_on_face(w, e, found, limits, True)
             _vertices_on_face(w, e, found, limits, False)
             _edges_on_edges(w, e, found, limits)
+    return is_near
+
+
+@kernel
+def collide_meshes(w: World, e: Encounter, sweep: Sweep, found: Patches, room: float) -> float:
+    """Looks `room` beyond a's path. Returns a distance that no pair of triangles is within.
+
+    A fast pair is taken through the step in strides, up to the first in which it hits.
+    """
+    limits, clearance = local(_Limits), room
+    strides = min(int((length(sweep.travel) + sweep.turning) / (STRIDE * e.size)) + 1, MOST_STRIDES)
+    limits.widest, limits.deepest, limits.slop = e.a.padding + e.b.padding + room, DEEPEST * e.size, SLOP * e.size
+    limits.travel, limits.turning, limits.has_hit = sweep.travel / strides, sweep.turning / strides, False
+    for stride in range(strides):
+        if stride:
+            pose_both(w, e, w.h * stride / strides)
+        if _meet_triangles(w, e, found, limits):
+            clearance = 0.0
+        if limits.has_hit:
+            break
     return clearance

@@ -15,7 +15,7 @@ from ..jit.pool import Pool
 from ..jit.records import Array, Record, local
 from ..jit.vectors import Vec3, cross, dot
 from ..maths import HUGE, length
-from ..state import MANIFOLDS_USED, TIES_USED, Manifold, Pair, Tie, Trace, World
+from ..state import MANIFOLDS_USED, TIES_USED, Pair, Tie, Trace, World
 from ..tolerances import FRESH, FRESH_IN_CROWD, LAPSE_STEPS, MARGIN, TROUBLE
 from .broad import find_guard
 from .convex import begin_convex
@@ -45,11 +45,12 @@ def _margin(w: World, size: float) -> float:
 
 
 @inline
-def _is_deep(found: Patches) -> bool:
+def _depth(found: Patches) -> float:
+    """In sizes."""
     least = 0.0
     for k in range(found.count):
         least = min(least, found.patches[k].least_gap)
-    return least < -2 * TROUBLE * found.size
+    return -least / found.size
 
 
 @kernel
@@ -66,7 +67,9 @@ def _look(w: World, index: int) -> bool:
     is_crowded = w.traces[pair.body_a].is_crowded or w.traces[pair.body_b].is_crowded
     margin, fresh = _margin(w, e.size), (FRESH_IN_CROWD if is_crowded else FRESH) * e.size
     sweep.margin = 2 * margin
-    found.count, found.reach = 0, sweep.margin + fresh + length(sweep.travel) + sweep.turning
+    found.count, found.travel, found.turning = 0, sweep.travel, sweep.turning
+    # Twice the motion, since a blow at one end speeds up the other.
+    found.reach = sweep.margin + fresh + 2 * (length(sweep.travel) + sweep.turning)
 
     if e.b.kind != MESH:
         collide_solids(w, pair, e, sweep, found)
@@ -77,12 +80,14 @@ def _look(w: World, index: int) -> bool:
         if e.a.kind == MESH:
             clearance = collide_meshes(w, e, sweep, found, room)
         else:
-            clearance = collide_triangles(w, e, sweep, found, room)
+            clearance = collide_triangles(w, pair, e, sweep, found, room)
         slack = min(max(clearance - margin, margin), fresh if found.count else HUGE)
 
-    if pair.is_parting:
-        pair.is_parting = _is_deep(found)
-        found.count *= not pair.is_parting
+    if pair.looked_at < 0 or pair.began_deep:
+        pair.began_deep = _depth(found) > MARGIN and (pair.began_deep or w.step == 0)
+    if pair.is_parting or pair.guard >= 0:
+        pair.is_parting = _depth(found) > TROUBLE / 2
+        found.count *= not (pair.is_parting or pair.guard >= 0)
     if found.count + pair.manifold_count and not store_manifolds(w, pair, found):
         w.pairs[index] = before.pair
         return False
@@ -108,22 +113,24 @@ def _is_due(w: World, pair: Pair, a: Trace, b: Trace) -> bool:
 
 
 @inline
-def _update(w: World, manifold: Manifold, shift: Vec3, turn_a: Vec3, turn_b: Vec3, is_cached: bool) -> None:
-    """Decides whether it is active, given the motion expected in this step; a cached one has just made it too."""
-    normal, least = manifold.normal, HUGE
-    lever_b = cross(normal, turn_b)
-    lever = cross(normal, turn_a) - lever_b
-    common = dot(normal, shift + manifold.drift * w.h) - dot(manifold.offset, lever_b)
-    for k in range(manifold.count):
-        point = manifold.points[k]
-        change = common + dot(point.arm, lever)
-        gap = point.gap + change if is_cached else point.gap
-        point.gap, point.rebound = gap, -HUGE
-        least = min(least, gap + min(change, 0.0))
-    is_active = least < _margin(w, manifold.size) or (w.is_second_look and manifold.is_active)
-    if not is_active:
-        clear_impulses(manifold)
-    manifold.is_active = is_active
+def _update(w: World, pair: Pair, shift: Vec3, turn_a: Vec3, turn_b: Vec3, has_moved: bool) -> None:
+    """Finds the manifolds that the given motion would make active. With `has_moved`, it was the last step's too."""
+    for index in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):
+        manifold = w.manifolds[index]
+        normal, least = manifold.normal, HUGE
+        lever_b = cross(normal, turn_b)
+        lever = cross(normal, turn_a) - lever_b
+        common = dot(normal, shift + manifold.drift * w.h) - dot(manifold.offset, lever_b)
+        for k in range(manifold.count):
+            point = manifold.points[k]
+            change = common + dot(point.arm, lever)
+            gap = point.gap + change if has_moved else point.gap
+            point.gap, point.rebound, point.struck = gap, -HUGE, 0.0
+            least = min(least, gap + min(change, 0.0))
+        is_active = least < _margin(w, manifold.size) or (w.is_second_look and manifold.is_active)
+        if manifold.is_active and not is_active:
+            clear_impulses(manifold)
+        manifold.is_active = is_active
 
 
 @kernel
@@ -132,8 +139,10 @@ def collide_pairs(w: World, start: int, stop: int) -> None:
     for index in range(start, stop):
         pair = w.pairs[index]
         if pair.guard >= 0:
-            if w.joints[pair.guard].is_broken:
-                pair.guard, pair.is_parting = find_guard(w, pair.body_a, pair.body_b), True
+            if pair.looked_at < 0:
+                _look(w, index)
+            if w.joints[pair.guard].is_yielding:
+                pair.guard, pair.slack = find_guard(w, pair.body_a, pair.body_b), -1.0
             if pair.guard >= 0:
                 continue
         a, b = w.traces[pair.body_a], w.traces[pair.body_b]
@@ -144,13 +153,12 @@ def collide_pairs(w: World, start: int, stop: int) -> None:
             if pair.manifold_count:
                 pair.seen_in = w.passes
                 is_cached = not (is_due or w.is_second_look)
-                shift, turn_a, turn_b = a.moved - b.moved, a.twisted, b.twisted
-                if not is_cached:
-                    body_a, body_b = w.bodies[pair.body_a], w.bodies[pair.body_b]
-                    shift = (body_a.heading - body_b.heading) * w.h
-                    turn_a, turn_b = body_a.heading_spin * w.h, body_b.heading_spin * w.h
-                for k in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):
-                    _update(w, w.manifolds[k], shift, turn_a, turn_b, is_cached)
+                if is_cached:
+                    _update(w, pair, a.moved - b.moved, a.twisted, b.twisted, True)
+                if not is_cached or w.follows_mending:
+                    body_a, body_b, h = w.bodies[pair.body_a], w.bodies[pair.body_b], w.h
+                    shift = (body_a.heading - body_b.heading) * h
+                    _update(w, pair, shift, body_a.heading_spin * h, body_b.heading_spin * h, False)
             elif is_due:
                 pair.seen_in = w.passes
         for k in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):

@@ -34,6 +34,8 @@ class Patch(Record):
 class Patches(Record):
     count: int
     size: float
+    travel: Vec3  # of a against b in this step
+    turning: float  # the most that turning adds to that
     reach: float  # a wider gap cannot close before the next look
     patches: Annotated[Array[Patch], MAX_PATCHES]
 
@@ -58,7 +60,7 @@ def add_spot(found: Patches, normal: Vec3, offset: Vec3, drift: Vec3, arm: Vec3,
     if is_new:
         patch.count, patch.least_gap = 0, HUGE
     elif patch.count == PATCH_ROOM:
-        thin_out(patch, found.size)
+        thin_out(found, patch)
     if gap < patch.least_gap:
         patch.normal, patch.offset, patch.drift, patch.least_gap = normal, offset, drift, gap
     patch.spots[patch.count].arm, patch.spots[patch.count].gap = arm, gap
@@ -72,16 +74,17 @@ def _outside(patch: Patch, start: Vec3, end: Vec3, point: Vec3) -> float:
 
 
 @kernel
-def thin_out(patch: Patch, size: float) -> None:
+def thin_out(found: Patches, patch: Patch) -> None:
     """Keeps a deepest point, and up to three that span the most area with it. Near points outrank far ones."""
-    spots, count, slop = patch.spots, patch.count, SLOP * size
+    spots, count, slop = patch.spots, patch.count, SLOP * found.size
     if count == 1:
         return
     centre = NULL
     for k in range(count):
         centre += spots[k].arm * (1.0 / count)
     choice = local(_Choice).spots
-    chosen, apart = 0, SAME_POINT * size
+    chosen, apart = 0, SAME_POINT * found.size
+    near = slop + max(-dot(found.travel, patch.normal), 0.0) + found.turning
     while chosen < MAX_POINTS:
         best, best_score = -1, 0.0
         for k in range(count):
@@ -98,7 +101,7 @@ def thin_out(patch: Patch, size: float) -> None:
                     gain = max(gain, _outside(patch, choice[1].arm, choice[2].arm, arm))
                     gain = max(gain, _outside(patch, choice[2].arm, choice[0].arm, arm))
                 gain -= apart * apart
-            score = gain / (slop + excess)
+            score = gain / (near + excess)
             if score > best_score:
                 best, best_score = k, score
         if best < 0:

@@ -175,15 +175,18 @@ def face_direction(shapes: Shapes, convex: Convex, face: int) -> Vec3:
 
 
 @kernel
-def separate_from_any_side(shapes: Shapes, e: Encounter) -> None:
-    """The search only finds the nearest way out from where it starts. In a deep overlap, try the faces too."""
+def separate_from_any_side(shapes: Shapes, e: Encounter, may_reverse: bool) -> None:
+    """The search only finds the nearest way out from where it starts. In a deep overlap, try the faces too.
+
+    Something thin that has sunk most of the way through must still go back the way it came.
+    """
     best, bar = e.normal, e.separation * 0.9
-    for side in range(2):
+    for side in range(e.b.kind == MESH, 2):
         convex = e.a if side else e.b
         for face in range(face_count(shapes, convex)):
             direction = face_direction(shapes, convex, face) * (-1.0 if side else 1.0)
             separation = probe(shapes, e, direction)
-            if separation > bar:
+            if separation > bar and (may_reverse or dot(direction, e.normal) > -0.5):
                 best, bar = direction, separation
     if bar > e.separation * 0.9:
         e.normal, e.count = best, 0

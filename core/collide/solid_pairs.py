@@ -5,26 +5,16 @@ from __future__ import annotations
 from ..geometry import POINT, Shapes
 from ..jit.kernels import inline, kernel
 from ..jit.vectors import Vec3, dot
-from ..maths import HUGE, Z_AXIS, apply, apply_transposed, unit
+from ..maths import HUGE, unit
 from ..state import Pair, World
 from ..tolerances import SLOP, TROUBLE
 from .clip import clip_contacts
-from .convex import is_curved, placed
+from .convex import is_curved, placed, way_out
 from .patches import Patches
 from .separation import Encounter, face_count, face_direction, probe, separate_from_any_side
 from .sweep import Sweep, meet
 
 TILE_FACES = 10  # shapes with more are not taken for the tiles of a floor
-
-
-@inline
-def _first_guess(w: World, e: Encounter) -> Vec3:
-    """From the nearest point of b's box."""
-    part, axes = w.parts[e.b.part], w.bodies[e.b.body].axes
-    way = apply_transposed(axes, e.a.centre - e.b.centre) - part.centre
-    outside = way - min(max(way, -part.half), part.half)
-    way = outside if dot(outside, outside) > 0 else way
-    return unit(apply(axes, way)) if dot(way, way) > 1e-20 * e.size * e.size else Z_AXIS
 
 
 @inline
@@ -64,7 +54,7 @@ def _glances_off(shapes: Shapes, e: Encounter, sweep: Sweep) -> bool:
         return False
     for face in range(face_count(shapes, e.b)):
         direction = face_direction(shapes, e.b, face)
-        if dot(direction, e.normal) < 0.9 and -dot(sweep.travel, direction) < 0.1 * closing:
+        if -0.5 < dot(direction, e.normal) < 0.9 and -dot(sweep.travel, direction) < 0.1 * closing:
             separation = probe(shapes, e, direction)
             if separation - padding > -1.5 * SLOP * e.size:
                 e.normal, e.separation = direction, separation
@@ -76,12 +66,12 @@ def _glances_off(shapes: Shapes, e: Encounter, sweep: Sweep) -> bool:
 def collide_solids(w: World, pair: Pair, e: Encounter, sweep: Sweep, found: Patches) -> None:
     shapes, is_first_look = w.shapes[0], pair.looked_at < 0
     if is_first_look:
-        e.normal, e.count = _first_guess(w, e), 0
+        e.normal, e.count = way_out(w, e.b, e.a.position), 0
     else:
         _recall(shapes, e, pair)
     is_near = meet(w, e, sweep)
     if is_near and e.separation < (0.0 if is_first_look else -0.5 * TROUBLE * e.size):
-        separate_from_any_side(shapes, e)
+        separate_from_any_side(shapes, e, is_first_look)
     _remember(e, pair, is_near)
     pair.axis = e.normal if is_near else sweep.axis
     if is_near:

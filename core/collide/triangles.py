@@ -7,13 +7,13 @@ from ..jit.kernels import inline, kernel
 from ..jit.records import Array, local, view
 from ..jit.vectors import Vec3, dot
 from ..maths import HUGE, Mat3, apply, apply_transposed, inverse_transposed, length
-from ..state import World
-from ..tolerances import SLOP
+from ..state import Pair, World
+from ..tolerances import MARGIN, SLOP
 from .clip import clip_contacts
-from .convex import Convex, mesh_vertex, take_triangle
+from .convex import Convex, mesh_vertex, take_triangle, way_out
 from .features import triangle_normal
 from .patches import Patches
-from .separation import Encounter
+from .separation import Encounter, probe, separate_from_any_side
 from .sweep import Sweep, meet, pose_both
 from .tree import Walk, begin_walk, next_overlap
 
@@ -42,6 +42,7 @@ def box_in_mesh(mesh: Convex, centre: Vec3, spans: Mat3, travel: Vec3, room: flo
 @inline
 def part_box_in_mesh(w: World, convex: Convex, mesh: Convex, travel: Vec3, room: float) -> tuple[Vec3, Vec3]:
     part, axes = w.parts[convex.part], w.bodies[convex.body].axes
+    room += length(w.bodies[convex.body].heading_spin) * (convex.clock - w.elapsed) * part.reach
     spans = Mat3(axes.x * part.half.x, axes.y * part.half.y, axes.z * part.half.z)
     return box_in_mesh(mesh, convex.centre + apply(axes, part.centre), spans, travel, room)
 
@@ -72,13 +73,39 @@ def _is_outer_normal(shapes: Shapes, mesh: Convex, normal: Vec3) -> bool:
     return True
 
 
+@inline
+def _side(w: World, pair: Pair, e: Encounter, face: Vec3) -> float:
+    """The side that a's middle is on; but a thin part that has sunk through stays on the side that it touched."""
+    part = w.parts[e.a.part]
+    height = dot(e.a.centre + apply(w.bodies[e.a.body].axes, part.middle) - e.b.corners[0], face)
+    side = 1.0 if height >= 0 else -1.0
+    for k in range(pair.first_manifold, pair.first_manifold + (pair.manifold_count if abs(height) < part.size else 0)):
+        old = w.manifolds[k]
+        if old.is_active and dot(old.normal, face) * side < -0.9:
+            on_mesh = old.points[0].arm + old.offset - old.normal * old.points[0].gap + e.b.centre
+            if abs(dot(on_mesh - e.b.corners[0], face)) < e.a.padding + e.b.padding + MARGIN * e.size:
+                return -side
+    return side
+
+
+@inline
+def _start_search(w: World, e: Encounter, face: Vec3, is_wide: bool) -> None:
+    """From the face; but where a is far larger than the triangle, from a's nearest side if that is better."""
+    e.normal, e.count = face, 0
+    if is_wide:
+        guess = -way_out(w, e.a, (e.b.corners[0] + e.b.corners[1] + e.b.corners[2]) * (1 / 3))
+        if probe(w.shapes[0], e, guess) > probe(w.shapes[0], e, face) + e.size:
+            e.normal = guess
+
+
 @kernel
-def collide_triangles(w: World, e: Encounter, sweep: Sweep, found: Patches, room: float) -> float:
+def collide_triangles(w: World, pair: Pair, e: Encounter, sweep: Sweep, found: Patches, room: float) -> float:
     """Looks `room` beyond the part's path. Returns a distance that no triangle out of touch is within."""
-    shapes, walk, clearance = w.shapes[0], local(Walk), room
+    shapes, walk, clearance, margin = w.shapes[0], local(Walk), room, sweep.margin
     nodes, padding = mesh_nodes(shapes, e.b), e.a.padding + e.b.padding
-    inner = e.a.centre + apply(w.bodies[e.a.body].axes, w.parts[e.a.part].middle)
-    low, high = part_box_in_mesh(w, e.a, e.b, sweep.travel, padding + sweep.turning + room)
+    if pair.manifold_count and w.bodies[e.a.body].thickness < 4 * (length(sweep.travel) + sweep.turning):
+        sweep.margin += min(length(sweep.travel) + sweep.turning, e.size)  # a slap could take it through
+    low, high = part_box_in_mesh(w, e.a, e.b, sweep.travel, padding + sweep.turning + room + sweep.margin - margin)
     begin_walk(walk, nodes)
     while True:
         triangle = next_overlap(walk, nodes, low, high)
@@ -90,22 +117,21 @@ def collide_triangles(w: World, e: Encounter, sweep: Sweep, found: Patches, room
         face = triangle_normal(e.b)
         if not dot(face, face) > 0.5:
             continue
-        side = 1.0 if dot(inner - e.b.corners[0], face) >= 0 else -1.0
-        e.normal, e.count = face * side, 0
+        side = _side(w, pair, e, face)
+        _start_search(w, e, face * side, w.parts[e.a.part].radius > 2 * e.size)
         if not meet(w, e, sweep):
             clearance = min(clearance, sweep.clearance)
             continue
-        face = triangle_normal(e.b) * side
+        if e.separation < -MARGIN * e.size:
+            separate_from_any_side(shapes, e, False)
+        face = triangle_normal(e.b)
         facing = dot(e.normal, face)
-        is_behind = facing < 0 and e.separation < 0
-        if abs(facing) > 1 - FLAT * FLAT / 2 and not is_behind:
+        if abs(facing) > 1 - FLAT * FLAT / 2 or _is_outer_normal(shapes, e.b, e.normal):
             clip_contacts(w, e, found, True, -HUGE)
-        elif not is_behind and _is_outer_normal(shapes, e.b, e.normal):
-            clip_contacts(w, e, found, True, -HUGE)
-        else:
-            # An inner edge. The face holds whatever lies over it, and the neighbours hold the rest.
-            clearance = 0.0
-            if e.a.kind != POINT:
-                e.normal = face
-                clip_contacts(w, e, found, False, -HUGE if is_behind else min(e.separation, 0.0) - 2 * SLOP * e.size)
+            continue
+        # An inner edge. The face holds whatever lies over it, and the neighbours hold the rest.
+        clearance = 0.0
+        if e.a.kind != POINT and facing * side > -0.5 and (abs(facing) > 0.5 or e.separation > 0):
+            e.normal = face * side
+            clip_contacts(w, e, found, False, min(e.separation, 0.0) - 2 * SLOP * e.size)
     return clearance

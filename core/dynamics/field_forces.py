@@ -39,6 +39,7 @@ def apply_fields(weather: Weather, start: int, stop: int) -> None:
         if member.mode >= DYNAMIC and body.feels_fields:
             gravity = w.gravity * body.gravity_scale
             change = field_kick(weather.fields[0], _origin(body), body.velocity, gravity, body.inverse_mass, w.kick)
+            body.field_pull = change / w.kick
             if dot(change, change) != 0:
                 body.velocity += change * body.can_move
                 member.mode, member.drowsy_mode = DYNAMIC, DYNAMIC

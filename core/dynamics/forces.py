@@ -37,11 +37,12 @@ def _locked_root(body: Body, principal: Mat3, inertia: Vec3) -> Mat3:
 
 @kernel
 def apply_forces(w: World, start: int, stop: int) -> None:
+    passing = 0.0 if w.is_mending else 1.0
     for index in range(start, stop):
         body, solid = w.bodies[index], w.solids[index]
         if w.members[index].mode != DYNAMIC:
             solid.root, solid.inverse_mass = Mat3(NULL, NULL, NULL), NULL
-            solid.velocity, solid.spin = body.velocity, body.spin
+            solid.velocity, solid.spin = body.velocity * passing, body.spin * passing
             continue
         velocity = (body.velocity * body.linear_keep + w.gravity * (body.gravity_scale * w.kick)) * body.can_move
         spin = body.spin * body.angular_keep * body.can_turn
@@ -61,5 +62,5 @@ def apply_forces(w: World, start: int, stop: int) -> None:
             solid.root = _locked_root(body, principal, inertia)
         else:
             solid.root = scaled(principal, 1.0 / Vec3(sqrt(inertia.x), sqrt(inertia.y), sqrt(inertia.z)))
-        solid.inverse_mass, solid.velocity, solid.spin = body.can_move * body.inverse_mass, velocity, spin
-        body.tension = 0.0
+        solid.inverse_mass = body.can_move * body.inverse_mass
+        solid.velocity, solid.spin, body.tension = velocity * passing, spin * passing, body.tension * (1 - passing)

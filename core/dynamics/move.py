@@ -16,7 +16,8 @@ from .rest import drowsy_mode
 PIECE_ANGLE = 0.25  # radians that one piece of a tumble may turn
 MAX_PIECES = 64
 TUMBLE = 0.001  # radians a step
-SURPRISE = 0.5  # of its thickness; a body that goes this far off its heading could pass through something
+MOST_MENDED = 4.0  # sizes; a longer move is no mend, but a solve gone wrong
+SURPRISE = 0.3  # of its thickness; a body that goes this far off its heading could pass through something
 
 
 @inline
@@ -50,6 +51,29 @@ def _solved(w: World, index: int) -> tuple[Vec3, Vec3]:
     return body.free_velocity + change.linear, body.free_spin + apply(w.solids[index].root, change.angular)
 
 
+@inline
+def _pushed(w: World, index: int) -> tuple[Vec3, Vec3]:
+    """The shift and the turn that the push makes."""
+    if w.members[index].slot < 0:
+        return NULL, NULL
+    push = w.pushes[w.members[index].slot]
+    return push.linear * w.h, apply(w.solids[index].root, push.angular) * w.h
+
+
+@kernel
+def mend_bodies(w: World, start: int, stop: int) -> None:
+    for index in range(start, stop):
+        body, trace, batch = w.bodies[index], w.traces[index], w.members[index].batch
+        trace.moved, trace.twisted = NULL, NULL
+        if batch >= 0 and w.batches[batch].is_flawed:
+            shift, twist = _pushed(w, index)
+            if 0 < length(shift) + length(twist) * body.size < MOST_MENDED * body.size:
+                trace.moved, trace.twisted = shift, twist
+                body.position, body.rotation = body.position + shift, turned(body.rotation, twist)
+                body.axes, body.odometer = matrix(body.rotation), body.odometer + length(twist) * body.turn_radius
+                tally(w, foresee(w, index), 0.0)
+
+
 @kernel
 def find_surprises(w: World, start: int, stop: int) -> None:
     """Gives a new heading to each body that the solver has sent far off its old one."""
@@ -69,10 +93,7 @@ def find_surprises(w: World, start: int, stop: int) -> None:
 def _move_dynamic(w: World, index: int) -> None:
     body, trace, member = w.bodies[index], w.traces[index], w.members[index]
     velocity, spin = _solved(w, index)
-    shift, twist = NULL, NULL
-    if member.slot >= 0:
-        push = w.pushes[member.slot]
-        shift, twist = push.linear * w.h, apply(w.solids[index].root, push.angular) * w.h
+    shift, twist = _pushed(w, index)
     trace.moved, trace.twisted = velocity * w.h + shift, spin * w.h + twist
     if not length(trace.moved) + length(trace.twisted) * body.size < RUNAWAY * body.size:
         member.mode, body.is_lost = STATIC, True

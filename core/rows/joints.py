@@ -11,7 +11,7 @@ from math import sqrt
 from ..jit.kernels import inline, kernel
 from ..jit.records import local
 from ..jit.vectors import Vec3, cross
-from ..maths import NULL, TINY, length
+from ..maths import HUGE, NULL, TINY, length
 from ..state import DYNAMIC, LIMIT, LOCK, MOTOR, SPRING, Joint, Row, World
 from ..tolerances import TROUBLE
 from .axes import Reading, column, read_joint
@@ -53,6 +53,26 @@ def _kept_load(w: World, row: Row) -> float:
     return row.load * max(1.0 - w.h / w.break_interval, 0.0)
 
 
+@inline
+def _aim_mending(w: World, row: Row, error: float, unit_size: float) -> None:
+    """A large lag is not mended: it comes from joints that contradict each other, or have just been turned on."""
+    is_lagging = abs(row.leftover) > JUMP * unit_size or (row.kind == LIMIT and error < -JUMP * unit_size)
+    row.target, row.softness, row.lag = 0.0, 0.0, error / w.h
+    row.lower, row.upper, row.next_lag = 0.0 if row.kind == LIMIT else -HUGE, HUGE, row.lag
+    row.push_cap = 0.0 if row.kind > LIMIT else TINY if is_lagging else JUMP * unit_size / w.h
+
+
+@kernel
+def note_mending(w: World, start: int, stop: int) -> None:
+    """What mending moved counts as lag, so the velocity still gets the arc's correction, and the swing its energy."""
+    for index in range(start, stop):
+        joint = w.joints[index]
+        for group_index in range(joint.first_group, joint.first_group + joint.group_count * is_working(w, joint)):
+            group = w.groups[group_index]
+            for k in range(group.count):
+                group.rows[k].leftover += (group.rows[k].next_lag - group.rows[k].lag) * w.h
+
+
 @kernel
 def build_joint_rows(w: World, start: int, stop: int) -> None:
     reading = local(Reading)
@@ -75,9 +95,12 @@ def build_joint_rows(w: World, start: int, stop: int) -> None:
                 row = group.rows[k]
                 line, unit_size = joint_line(row, reading, a, b), group.size if row.axis < 3 else 1.0
                 row.direction, row.turn_a, row.turn_b, row.speed = line
+                error = row.sign * (reading.coordinates[row.axis] - row.limit)
+                if w.is_mending:
+                    _aim_mending(w, row, error, unit_size)
+                    continue
                 row.upper = most if row.axis < 3 else most * lever
                 row.lower, row.softness, row.lag, row.push_cap = -row.upper, 0.0, 0.0, cap * unit_size / group.size
-                error = row.sign * (reading.coordinates[row.axis] - row.limit)
                 if row.kind == LOCK:
                     is_curve = joint.is_tracking and abs(error - row.leftover) < JUMP * unit_size
                     row.lag = (row.leftover if is_curve else error) / w.h
@@ -96,22 +119,42 @@ def build_joint_rows(w: World, start: int, stop: int) -> None:
                 row.impulse = min(max(row.impulse * w.warm_scale, row.lower), row.upper)
 
 
+@inline
+def _reaches_strength(w: World, joint: Joint) -> bool:
+    """Rows are bounded by the joint's strength, and it breaks when one reaches the bound."""
+    breaking, reaches = joint.strength * max(w.break_interval, w.h) * (1 - 1e-4), False
+    for group_index in range(joint.first_group, joint.first_group + joint.group_count):
+        group = w.groups[group_index]
+        for k in range(group.count):
+            reaches |= abs(_kept_load(w, group.rows[k]) + group.rows[k].impulse) > max(breaking, TINY)
+    return reaches
+
+
+@kernel
+def foresee_breaks(w: World, start: int, stop: int) -> None:
+    """Before a second look, which then sees the bodies of a breaking joint meet."""
+    for index in range(start, stop):
+        joint = w.joints[index]
+        if joint.may_break and is_working(w, joint):
+            joint.is_yielding |= _reaches_strength(w, joint)
+
+
 @kernel
 def judge_joints(w: World, start: int, stop: int) -> None:
-    """A row is bounded by the joint's strength, and the joint breaks on reaching the bound."""
     for index in range(start, stop):
         joint = w.joints[index]
         if not is_working(w, joint):
             joint.is_tracking = False
             continue
-        breaking, squared = joint.strength * max(w.break_interval, w.h), 0.0
+        joint.is_broken = joint.is_yielding = joint.is_yielding or (joint.may_break and _reaches_strength(w, joint))
+        squared = 0.0
         for group_index in range(joint.first_group, joint.first_group + joint.group_count):
             group = w.groups[group_index]
             for k in range(group.count):
                 row = group.rows[k]
                 row.load, row.leftover = _kept_load(w, row) + row.impulse, row.next_lag * w.h
-                joint.is_broken |= abs(row.load) >= breaking * (1 - 1e-4) and abs(row.load) > TINY
                 squared += row.impulse * row.impulse if row.axis < 3 else 0.0
-                if row.kind == LOCK and abs(row.leftover) > TROUBLE * (group.size if row.axis < 3 else 1.0):
+                gapes = abs(row.leftover) > TROUBLE * (group.size if row.axis < 3 else 1.0)
+                if gapes and row.kind == LOCK and w.ends_frame and not joint.is_broken:
                     joint.is_troubled = True
         joint.force, joint.is_tracking = sqrt(squared) / w.kick, True

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ..jit.kernels import inline
 from ..jit.vectors import Vec3, dot
 from ..maths import Mat3, apply_transposed
-from ..state import Solid
-from ..tolerances import PUSH_SHARE, PUSH_SPEED
+from ..state import Manifold, Solid, World
+from ..tolerances import HASTE, MOST_MENDING, PUSH_SPEED
 
 
 class Side(NamedTuple):
@@ -56,6 +56,15 @@ def push_cap(a: Side, b: Side, size: float) -> float:
 
 
 @inline
-def contact_push(opening: float, slop: float, cap: float) -> float:
+def contact_push_cap(w: World, a: Side, b: Side, manifold: Manifold) -> float:
+    """What overlapped from the start eases apart slowly, and is never mended."""
+    size, is_accident = manifold.size, manifold.is_accident
+    if w.is_mending:
+        return size * is_accident * (MOST_MENDING / w.h)
+    return push_cap(a, b, size + size * is_accident * (HASTE - 1))
+
+
+@inline
+def contact_push(w: World, opening: float, slop: float, cap: float) -> float:
     """The push's target at a contact. `opening` is the gap at the step's end and, like `slop`, is over h."""
-    return min(max(-PUSH_SHARE * (opening + slop), min(-opening, 0.0)), cap)
+    return min(max(-w.push_share * (opening + slop), min(-opening, 0.0)), cap)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,10 @@ from ..jit.layouts import Long
 from ..jit.memory import Memory
 from ..jit.pool import Pool, share
 from ..jit.records import Array, Record, place_of
+from ..jit.vectors import LANES
+from ..maths import TINY
 from ..state import Batch, World
+from ..tolerances import FLAW
 from .bundles import Loom
 from .exact import solve_exactly
 from .pgs import solve_by_sweeps
@@ -59,6 +61,32 @@ def _sweep(bench: Bench, batch: Batch, is_shared: bool) -> None:
             batch.is_exact = solve_exactly(bench.system[0], batch, False)
         elif batch.is_jointed:
             solve_exactly(bench.system[0], batch, True)
+
+
+@inline
+def _is_flawed(w: World, batch: Batch) -> bool:
+    for index in range(batch.first_tie, batch.first_tie + batch.ties):
+        tie = w.ties[index]
+        for k in range(tie.points):
+            manifold = w.manifolds[tie.item]
+            if manifold.points[k].gap * manifold.is_accident < -FLAW * manifold.size:
+                return True
+        for k in range(0 if tie.points else w.groups[tie.item].count):
+            row = w.groups[tie.item].rows[k]
+            error = (abs(row.lag) if row.lower < 0 else -row.lag) * w.h
+            if row.push_cap > TINY and error > 2 * FLAW * (w.groups[tie.item].size if row.axis < 3 else 1.0):
+                return True
+    return False
+
+
+@kernel
+def find_flaws(w: World, start: int, stop: int) -> None:
+    w.mended_count = 0
+    for index in range(w.batch_count):
+        batch = w.batches[index]
+        batch.is_flawed = _is_flawed(w, batch)
+        batch.is_done = not batch.is_flawed
+        w.mended_count += batch.is_flawed
 
 
 @kernel
@@ -109,16 +137,15 @@ class Solver:
         benches = self._shop.allocate("benches", threads)
         benches["loom"] = [(loom.address, 1) for loom in self._looms]
         benches["system"] = [(system.address, 1) for system in self._systems]
-        lanes: Any = world["changes"].view(np.float32).reshape(-1, 8)
+        lanes, push_lanes = (world[name].view(np.float32).reshape(-1, LANES) for name in ("changes", "pushes"))
         previous = self._looms[0].allocate("previous_changes", len(lanes))
         for loom in self._looms:
-            loom.attach("change_lanes", lanes)
+            loom.attach("solved_lanes", lanes)
+            loom.attach("push_lanes", push_lanes)
             loom.attach("previous_changes", previous)
             loom.allocate("taken", len(lanes))
             loom.allocate("keys", SHARED_TIES)
-            loom["tuning"] = tuned("PGS", [8, 8, 32, 0.003, 0.05, 30, 0.001, 1000, 0.01, 1, 4, 0.05, 0, 0, 0, 0])
-        for system in self._systems:
-            system["tuning"] = tuned("EX", [1, 10, 1, 8, 1, 0.01, 4, 0]+[0]*8)
+            loom["tuning"] = tuned("PGS", [8, 8, 128, 0.003, 0.15, 30, 0.001, 1000, 0.01, 32, 2, 0.2, 64, 0.3, 2, 0.03])
 
     def solve(self, pool: Pool) -> None:
         if not self._world["batch_count"]:

@@ -80,9 +80,12 @@ class Loom(Record):
 
     world: Array[World]  # one
     changes: Array[Change]  # what the sweeps now act on: the world's changes or its pushes
-    change_lanes: Array[Lanes]  # the world's changes, each as one vector
+    change_lanes: Array[Lanes]  # the same, each as one vector
+    solved_lanes: Array[Lanes]  # the world's changes, likewise
+    push_lanes: Array[Lanes]  # and its pushes
     previous_changes: Array[Lanes]  # by slot, likewise
     momentum: float  # of the coming sweep
+    residual: float  # of the last one: the sum of the squared changes, in slops a step
     is_pushing: bool
     is_shared: bool  # all threads work on it
     tuning: Annotated[Array[float], 16]

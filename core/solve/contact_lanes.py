@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import sqrt
+
 from ..jit.kernels import inline, kernel
 from ..jit.vectors import Vec3, dot, if_positive, total
 from ..maths import TINY, largest
@@ -19,9 +21,11 @@ from ..rows.contacts import (
     rolling_cone,
     within,
 )
-from ..rows.line import contact_push, coupling, push_cap, side_of
+from ..rows.line import contact_push, contact_push_cap, coupling, side_of
 from ..tolerances import SLOP
 from .bundles import ConeRows, Lineup, Loom
+
+MOST_UNEVEN = 1e4  # beyond this, rounding would keep the residual up
 
 
 @inline
@@ -51,8 +55,11 @@ def load_contacts(loom: Loom, lineup: Lineup) -> None:
     change_a, change_b = w.changes[lineup.a], w.changes[lineup.b]
     angular_a, angular_b, load = change_a.angular, change_b.angular, size * 0.0
     bundle.normal, bundle.inverse_mass_a, bundle.inverse_mass_b = normal, a.inverse_mass, b.inverse_mass
-    bundle.slop, bundle.push_cap = size * (SLOP * rate), push_cap(a, b, size)
-    bundle.sensitivity = largest(inverse_masses) / (bundle.slop + TINY)
+    bundle.slop, bundle.push_cap = size * (SLOP * rate), contact_push_cap(w, a, b, manifold)
+    # Under a heavy body each sweep changes little, however far it has to go, so there a change counts for more.
+    light, heavy = largest(max(a.inverse_mass, b.inverse_mass)), largest(min(a.inverse_mass, b.inverse_mass))
+    unevenness = sqrt(if_positive(heavy, min(light / heavy, MOST_UNEVEN), 1.0))
+    bundle.sensitivity = largest(inverse_masses) * unevenness / (bundle.slop + TINY)
     for k in range(lineup.points):
         point, rows = manifold.points[k], bundle.points[k]
         gap, rebound, impulse = point.gap, point.rebound, point.impulse * w.warm_scale
@@ -139,12 +146,14 @@ def unload_contacts(loom: Loom, lineup: Lineup) -> float:
     wanted = bundle.slop * 0.0
     for k in range(lineup.points):
         rows = bundle.points[k]
-        manifold.points[k].impulse = rows.impulse
+        if not w.is_mending:
+            manifold.points[k].impulse = rows.impulse
         speed = opening + dot(rows.turn_a, angular_a) + dot(rows.turn_b, angular_b)
-        rows.target = contact_push(bundle.openings[k] + speed, bundle.slop, bundle.push_cap)
+        rows.target = contact_push(w, bundle.openings[k] + speed, bundle.slop, bundle.push_cap)
         rows.impulse, rows.previous = 0.0, 0.0
         wanted = max(wanted, if_positive(rows.mass, rows.target / bundle.slop, 0.0))
-    keep_friction(manifold, bundle.friction.impulse)
-    if w.has_rolling:
-        manifold.roll = in_world_axes(loom.rolling[lineup.bundle].impulse, bundle.normal)
+    if not w.is_mending:
+        keep_friction(manifold, bundle.friction.impulse)
+        if w.has_rolling:
+            manifold.roll = in_world_axes(loom.rolling[lineup.bundle].impulse, bundle.normal)
     return total(wanted * wanted)

@@ -14,9 +14,9 @@ from ..jit.vectors import Vec3
 from ..maths import length
 from ..rows.contacts import within
 from ..state import Batch, Change
-from .arcs import aim_along_arcs, close_joints
+from .arcs import aim_along_arcs
 from .exact_rows import load_rows, note_push, read_changes, unload_rows, write_changes
-from .newton import cone_impulse, find_descent, minimise, row_speed, set_cone_impulse, stop_all
+from .newton import cone_impulse, find_descent, minimise, row_error, set_cone_impulse, stop_all
 from .ordering import order_bodies
 from .system import ExactCone, ExactRow, System
 
@@ -25,11 +25,6 @@ ROUNDS = 4
 ARC_ROUNDS = 1
 TUMBLING_LOOSENESS = 300.0  # what tumbles need not be solved as finely as what must stand
 SETTLED_FRICTION = 0.01  # the share by which a limit may still change
-
-
-@inline
-def _error(system: System, row: ExactRow) -> float:
-    return row_speed(row, system.unknowns[row.a].change, system.unknowns[row.b].change) - row.target
 
 
 @inline
@@ -54,12 +49,12 @@ def _sweep_contacts(system: System) -> bool:
     rows, is_settled = system.rows, True
     for index in range(system.row_count - system.contact_rows, system.row_count):
         row = rows[index]
-        change = _set_impulse(system, row, max(row.impulse - row.mass * _error(system, row), 0.0))
+        change = _set_impulse(system, row, max(row.impulse - row.mass * row_error(system, row), 0.0))
         is_settled &= change <= 1e-3 * row.tolerance * row.mass
     for index in range(system.cone_count):
         cone = system.cones[index]
         x, y, z = rows[cone.first_row], rows[cone.first_row + 1], rows[cone.first_row + 2]
-        errors = Vec3(_error(system, x), _error(system, y), _error(system, z))
+        errors = Vec3(row_error(system, x), row_error(system, y), row_error(system, z))
         impulse = within(cone_impulse(rows, cone) - errors * x.mass, _radius(system, cone))
         for k in range(3):
             change = _set_impulse(system, rows[cone.first_row + k], impulse[k])
@@ -135,15 +130,16 @@ def solve_exactly(system: System, batch: Batch, joints_only: bool) -> bool:
     if not order_bodies(system, batch):
         return False
     load_rows(system, batch)
-    system.iterations, system.looseness = 0, TUMBLING_LOOSENESS if batch.is_tumbling else 1.0
-    if joints_only:
-        _start_from_sweeps(system, batch, w.changes)
-    else:
-        _start_from_impulses(system)
-    is_solved = _converge(system, batch)
-    batch.factorisations += system.factorisations
-    if not is_solved:
-        return False
+    system.looseness = TUMBLING_LOOSENESS if batch.is_tumbling else 1.0
+    if not w.is_mending:
+        if joints_only:
+            _start_from_sweeps(system, batch, w.changes)
+        else:
+            _start_from_impulses(system)
+        is_solved = _converge(system, batch)
+        batch.factorisations += system.factorisations
+        if not is_solved:
+            return False
 
     wants_push = unload_rows(system, batch)
     if joints_only:
@@ -151,7 +147,6 @@ def solve_exactly(system: System, batch: Batch, joints_only: bool) -> bool:
     if wants_push and not minimise(system):
         stop_all(system)
     note_push(system, batch)
-    close_joints(system, batch)
     write_changes(system, batch, w.pushes)
     batch.factorisations += system.factorisations
     return True

@@ -21,10 +21,10 @@ from ..rows.contacts import (
     pressure_patch,
     rolling_cone,
 )
-from ..rows.line import Line, contact_push, push_cap, side_of
+from ..rows.line import Line, contact_push, contact_push_cap, side_of
 from ..state import Batch, Change, Manifold, Tie
-from ..tolerances import PUSH_SHARE, SLOP
-from .newton import TOLERANCE, cone_impulse, row_speed, stop_all
+from ..tolerances import SLOP
+from .newton import TOLERANCE, cone_impulse, row_change, stop_all
 from .system import ExactRow, System
 
 STIFFNESS = 1e8  # D K. Much less lets a cantilever sag; much more drowns a heavy chain in rounding
@@ -33,18 +33,13 @@ FRICTION_STIFFNESS = 10.0  # times the island's mass over the lighter body's; mo
 
 
 @inline
-def set_jacobian(system: System, row: ExactRow, line: Line) -> None:
-    row.jacobian_a = Vec6(line.direction * system.unknowns[row.a].weight, line.turn_a)
-    row.jacobian_b = Vec6(-line.direction * system.unknowns[row.b].weight, line.turn_b)
-
-
-@inline
 def _begin_row(system: System, row: ExactRow, batch: Batch, tie_index: int, line: Line, size: float) -> None:
     tie = system.world[0].ties[batch.first_tie + tie_index]
     row.a = tie.a - batch.first_slot if tie.a >= 0 else batch.bodies
     row.b = tie.b - batch.first_slot if tie.b >= 0 else batch.bodies
     row.edge, row.tolerance, row.memory = system.tie_edges[tie_index], TOLERANCE * size, 1.0
-    set_jacobian(system, row, line)
+    row.jacobian_a = Vec6(line.direction * system.unknowns[row.a].weight, line.turn_a)
+    row.jacobian_b = Vec6(-line.direction * system.unknowns[row.b].weight, line.turn_b)
     response = total(row.jacobian_a * row.jacobian_a + row.jacobian_b * row.jacobian_b)
     row.mass = 1.0 / response if response > TINY else 0.0
     row.stiffness, row.target = STIFFNESS * row.mass, -line.speed
@@ -134,15 +129,26 @@ def read_changes(system: System, batch: Batch, changes: Array[Change]) -> None:
 
 
 @inline
-def _speed(system: System, row: ExactRow) -> float:
-    return row_speed(row, system.unknowns[row.a].change, system.unknowns[row.b].change)
-
-
-@inline
 def _aim_push(row: ExactRow, target: float, lower: float, upper: float) -> None:
     row.target, row.lower, row.upper, row.base = target, lower, upper, 0.0
     row.stiffness = PUSH_STIFFNESS * row.mass
     row.impulse = min(TINY, upper) if target > 0 or lower < 0 else 0.0
+
+
+@inline
+def _keep_contact(system: System, tie: Tie, first_row: int, first_cone: int) -> None:
+    w = system.world[0]
+    manifold = w.manifolds[tie.item]
+    for k in range(manifold.count):
+        point, impulse = manifold.points[k], system.rows[first_row + k].impulse
+        point.impulse = impulse
+        if tie.a >= 0:
+            w.bodies[manifold.a].tension += max(dot(point.arm, manifold.normal), 0.0) * impulse / w.kick
+        if tie.b >= 0:
+            w.bodies[manifold.b].tension += max(-dot(point.arm + manifold.offset, manifold.normal), 0.0) * impulse / w.kick
+    keep_friction(manifold, cone_impulse(system.rows, system.cones[first_cone]))
+    if manifold.rolling > 0:
+        manifold.roll = in_world_axes(cone_impulse(system.rows, system.cones[first_cone + 1]), manifold.normal)
 
 
 @kernel
@@ -154,29 +160,24 @@ def unload_rows(system: System, batch: Batch) -> bool:
         tie = ties[tie_index]
         if tie.points:
             manifold = w.manifolds[tie.item]
+            if not w.is_mending:
+                _keep_contact(system, tie, index, cones)
             slop = SLOP * manifold.size / w.h
-            cap = push_cap(side_of(w.solids[manifold.a]), side_of(w.solids[manifold.b]), manifold.size)
+            a, b = side_of(w.solids[manifold.a]), side_of(w.solids[manifold.b])
+            cap = contact_push_cap(w, a, b, manifold)
             for k in range(manifold.count):
-                row, point = system.rows[index + k], manifold.points[k]
-                point.impulse = row.impulse
-                if tie.a >= 0:
-                    w.bodies[manifold.a].tension += max(dot(point.arm, manifold.normal), 0.0) * row.impulse / w.kick
-                if tie.b >= 0:
-                    pull = -dot(point.arm + manifold.offset, manifold.normal)
-                    w.bodies[manifold.b].tension += max(pull, 0.0) * row.impulse / w.kick
-                _aim_push(row, contact_push(row.opening + _speed(system, row), slop, cap), 0.0, HUGE)
+                row = system.rows[index + k]
+                _aim_push(row, contact_push(w, row.opening + row_change(system, row), slop, cap), 0.0, HUGE)
                 wants_push |= row.target > 0.1 * slop
-            keep_friction(manifold, cone_impulse(system.rows, system.cones[cones]))
-            if manifold.rolling > 0:
-                manifold.roll = in_world_axes(cone_impulse(system.rows, system.cones[cones + 1]), manifold.normal)
             index, cones = index + manifold.count, cones + (2 if manifold.rolling > 0 else 1)
             continue
         group = w.groups[tie.item]
         for k in range(group.count):
             source, row = group.rows[k], system.rows[index + k]
-            source.impulse, source.next_lag = row.impulse, source.lag + _speed(system, row) - row.target
+            source.next_lag = source.lag + row_change(system, row) - row.target
+            source.impulse = source.impulse if w.is_mending else row.impulse
             cap, upper = source.push_cap, HUGE if source.push_cap > 0 else 0.0
-            _aim_push(row, clamp(-PUSH_SHARE * source.next_lag, -cap, cap), -upper if source.lower < 0 else 0.0, upper)
+            _aim_push(row, clamp(-w.push_share * source.next_lag, -cap, cap), -upper if source.lower < 0 else 0.0, upper)
             wanted = abs(row.target) if row.lower < 0 else row.target
             wants_push |= wanted * w.h > 0.02 * SLOP * row.tolerance / TOLERANCE
         index += group.count
@@ -192,5 +193,5 @@ def note_push(system: System, batch: Batch) -> None:
     for tie_index in range(batch.joint_ties):
         group = w.groups[ties[tie_index].item]
         for k in range(group.count):
-            group.rows[k].next_lag += _speed(system, system.rows[index + k])
+            group.rows[k].next_lag += row_change(system, system.rows[index + k])
         index += group.count

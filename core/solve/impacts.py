@@ -97,6 +97,7 @@ def _bounce(w: World, manifold: Manifold) -> bool:
             _apply(w, manifold, line, change)
     load, centre = TINY, NULL
     for k in range(manifold.count):
+        manifold.points[k].struck += bounce.impulses[k]
         load, centre = load + bounce.impulses[k], centre + manifold.points[k].arm * bounce.impulses[k]
     _rub(w, manifold, centre / load, manifold.friction * load)
     return True

@@ -7,7 +7,7 @@ from ..jit.records import lanes_of
 from ..jit.vectors import LANES, Vec3, dot, if_positive, total
 from ..maths import HUGE, TINY, clamp, largest
 from ..rows.line import Line, coupling
-from ..tolerances import PUSH_SHARE, SLOP
+from ..tolerances import SLOP
 from .bundles import JointRows, Lineup, Loom
 
 
@@ -31,6 +31,8 @@ def load_joints(loom: Loom, lineup: Lineup) -> None:
     for k in range(bundle.count):
         row, rows = group.rows[k], bundle.rows[k]
         line, impulse, softness = Line(row.direction, row.turn_a, row.turn_b, row.target), row.impulse, row.softness
+        if w.is_mending:
+            impulse *= 0.0
         response = coupling(line, line, inverse_masses)
         rows.direction, rows.turn_a, rows.turn_b, rows.target = line
         rows.mass, rows.softness = if_positive(response - TINY, 1.0 / (response + softness), 0.0), softness
@@ -73,8 +75,10 @@ def unload_joints(loom: Loom, lineup: Lineup) -> float:
     for k in range(bundle.count):
         row, rows = group.rows[k], bundle.rows[k]
         cap, lag = row.push_cap, row.lag + _speed(rows, velocity, angular_a, angular_b) - rows.target
-        row.impulse, row.next_lag = rows.impulse, lag
-        rows.target, rows.upper = clamp(-PUSH_SHARE * lag, -cap, cap), if_positive(cap, HUGE, 0.0)
+        row.next_lag = lag
+        if not w.is_mending:
+            row.impulse = rows.impulse
+        rows.target, rows.upper = clamp(-w.push_share * lag, -cap, cap), if_positive(cap, HUGE, 0.0)
         rows.lower = if_positive(-rows.lower, -rows.upper, 0.0)
         rows.softness, rows.impulse, rows.previous = 0.0, 0.0, 0.0
         wanted = max(wanted, if_positive(-rows.lower, abs(rows.target), rows.target) / slop)

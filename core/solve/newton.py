@@ -26,6 +26,17 @@ def row_speed(row: ExactRow, a: Vec6, b: Vec6) -> float:
 
 
 @inline
+def row_change(system: System, row: ExactRow) -> float:
+    """J Δv"""
+    return row_speed(row, system.unknowns[row.a].change, system.unknowns[row.b].change)
+
+
+@inline
+def row_error(system: System, row: ExactRow) -> float:
+    return row_change(system, row) - row.target
+
+
+@inline
 def cone_impulse(rows: Array[ExactRow], cone: ExactCone) -> Vec3:
     return Vec3(rows[cone.first_row].impulse, rows[cone.first_row + 1].impulse, rows[cone.first_row + 2].impulse)
 
@@ -167,7 +178,7 @@ def minimise(system: System) -> bool:
     for kind in range(2):
         for index in row_range(system, kind):
             row = rows[index]
-            row.error, row.slope = row_speed(row, unknowns[row.a].change, unknowns[row.b].change) - row.target, 0.0
+            row.error, row.slope = row_error(system, row), 0.0
     for iteration in range(2 * MAX_FACTORISATIONS):
         is_factored = _linearise(system, iteration == 0)
         residual = find_descent(system)
@@ -178,7 +189,6 @@ def minimise(system: System) -> bool:
         if not is_factored:
             _assemble(system)
         find_step(system)
-        system.iterations += 1
         for kind in range(2):
             for index in row_range(system, kind):
                 row = rows[index]

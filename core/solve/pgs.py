@@ -90,42 +90,50 @@ def _residual(loom: Loom) -> float:
 
 
 @kernel
+def _iterate(loom: Loom, batch: Batch, usual: int, most: int, settled: float, rough: float) -> int:
+    """Sweeps until the residual is `settled`, or is below `rough` after the usual count. Returns how many it took."""
+    sweeps, last, loom.momentum = 0, 0.0, 0.0
+    while True:
+        _by_colour(loom, address_of(_sweep))
+        sweeps, loom.residual = sweeps + 1, _residual(loom)
+        if not loom.residual > settled or (sweeps >= usual and (loom.residual < rough or sweeps >= most)):
+            return sweeps
+        loom.momentum, last = loom.residual / last if loom.residual < last else 0.0, loom.residual
+        _over(loom, address_of(_extrapolate), batch.first_slot, batch.first_slot + batch.bodies, BODY_BLOCK)
+
+
+@kernel
 def solve_by_sweeps(loom: Loom, batch: Batch) -> bool:
     """False, with nothing done, if the loom is too small."""
     if not line_up(loom, batch):
         return False
     w, lineups = loom.world[0], loom.colour_starts[loom.colour_count]
-    first, stop = batch.first_slot, batch.first_slot + batch.bodies
-    _over(loom, address_of(_clear), first, stop, BODY_BLOCK)
+    _over(loom, address_of(_clear), batch.first_slot, batch.first_slot + batch.bodies, BODY_BLOCK)
     _by_colour(loom, address_of(_load))
 
     t = loom.tuning
     usual, most = int(t[0]) * w.effort // 2, int(t[1]) * w.effort // 2
-    if batch.is_uneven or batch.is_jointed:
+    if batch.is_uneven:
         most = int(t[2]) * w.effort // 2
     settled, rough = t[3] ** 2 * batch.ties, t[4] ** 2 * batch.ties
+    if not batch.is_tumbling:
+        most, rough = max(most, int(t[9]) * w.effort // 2), t[15] ** 2 * batch.ties
     if not batch.is_crowd:
         usual, settled = int(t[5]), t[6] ** 2
     if w.step == 0:
         usual, settled = int(t[7]), settled * t[8] ** 2
-    loom.changes, loom.is_pushing, loom.momentum, last = w.changes, False, 0.0, 0.0
-    while True:
-        _by_colour(loom, address_of(_sweep))
-        residual = _residual(loom)
-        batch.sweeps += 1
-        if not residual > settled or (batch.sweeps >= usual and (residual < rough or batch.sweeps >= most)):
-            break
-        loom.momentum = residual / last * t[9] if residual < last else 0.0
-        last = residual
-        _over(loom, address_of(_extrapolate), first, stop, BODY_BLOCK)
-    batch.residual = (residual / batch.ties) ** 0.5
+    loom.changes, loom.change_lanes, loom.is_pushing = w.changes, loom.solved_lanes, False
+    if not w.is_mending:
+        batch.sweeps = _iterate(loom, batch, usual, most, settled, rough)
+        batch.residual = (loom.residual / batch.ties) ** 0.5
 
     _over(loom, address_of(_unload), 0, lineups, BUNDLE_BLOCK)
-    loom.changes, loom.is_pushing, loom.momentum = w.pushes, True, 0.0
-    for _ in range(int(t[10]) * w.effort // 2):
-        if not _residual(loom) > t[11] ** 2:
-            break
-        _by_colour(loom, address_of(_sweep))
+    loom.changes, loom.change_lanes, loom.is_pushing = w.pushes, loom.push_lanes, True
+    if _residual(loom) > t[11] ** 2:
+        most = int(t[12] if w.is_mending else t[14]) * w.effort // 2
+        batch.factorisations += _iterate(loom, batch, int(t[10]) * w.effort // 2, most, t[11] ** 2, t[13] ** 2)
+        if w.is_mending:
+            batch.residual = loom.residual**0.5
     if batch.is_jointed:
         _over(loom, address_of(_note_pushes), 0, lineups, 4 * BUNDLE_BLOCK)
     return True

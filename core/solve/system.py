@@ -88,7 +88,6 @@ class System(Record):
     cone_count: int
     contact_rows: int  # they come last
     factorisations: int
-    iterations: int
     looseness: float  # multiplies the tolerances
     is_factored: bool
     unknowns: Array[Unknown]
@@ -102,4 +101,3 @@ class System(Record):
     blocks: Array[Block]  # a block's rows belong to the body that is eliminated first
     rows: Array[ExactRow]
     cones: Array[ExactCone]
-    tuning: Annotated[Array[float], 16]
