@@ -13,7 +13,7 @@ from ..instances.settings import rigid_body_of
 from ..messages import Report, listed
 from ..properties import stored_settings
 from ..shot import Target
-from ..transforms import MATRIX_NOISE, Array, Placement
+from ..transforms import MATRIX_NOISE, SMALLEST_SCALE, Array, Placement
 from .cast import Cast
 from .dependencies import is_constrained, may_move
 from .poses import Matrices, Poses
@@ -118,6 +118,10 @@ class BodyReader:
         if linked := sorted(obj.name for obj in simulated if obj.library or obj.override_library):
             raise SceneError(f"{listed(linked)}: linked from a library, so it cannot be keyed. Make it local.")
 
+        pairs = zip(self._cast.bodies, placements, strict=True)
+        if vanished := [obj.name for obj, placement in pairs if _has_no_size(placement) and obj in simulated]:
+            raise SceneError(f"{listed(vanished)}: the scale is zero. Give it a size, or remove its rigid body.")
+
         bodies, targets = [], []
         for index, (obj, values, placement) in enumerate(zip(self._cast.bodies, settings, placements, strict=True)):
             body = self._body(index, placement, values)
@@ -170,6 +174,10 @@ class BodyReader:
         for part in self._cast.parts.get(obj, ()):
             if is_deforming(part) or is_constrained(part) or _has_physical_keys(part):
                 self._report.warn(part, PART_CHANGES)
+
+
+def _has_no_size(placement: Placement) -> bool:
+    return abs(placement.scale[0, 0]) <= SMALLEST_SCALE and np.abs(placement.scale).max() <= SMALLEST_SCALE
 
 
 def _travels(placement: Placement) -> bool:

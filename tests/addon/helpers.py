@@ -12,6 +12,8 @@ from cairn.addon.read.scene import read_shot
 from cairn.core import Motion
 from cairn.core.keyed import value_at
 
+UNDAMPED = {"linear_damping": 0, "angular_damping": 0}
+
 
 def new_scene(last=13, first=1):
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
@@ -48,6 +50,41 @@ def rigid(obj, role="ACTIVE", shape="CONVEX_HULL", **settings):
 def cube(at=(0, 0, 0), role="ACTIVE", shape="BOX", name=None, **settings):
     """With sides of 1 m."""
     return rigid(mesh("cube", at, name, size=1), role, shape, **settings)
+
+
+def floor(**settings):
+    return rigid(mesh("plane", name="Floor", size=40), "PASSIVE", "MESH", **settings)
+
+
+def ball(at=(0, 0, 0), name=None, **settings):
+    """With a diameter of 1 m."""
+    return rigid(mesh("uv_sphere", at, name, radius=0.5, segments=12, ring_count=6), shape="SPHERE", **settings)
+
+
+def bowl(at=(0, 0, 0), name="Bowl"):
+    """A cube with sides of 4 m and no top."""
+    obj = mesh("cube", at, name, size=4)
+    corners = [vertex.co[:] for vertex in obj.data.vertices]
+    faces = [face.vertices[:] for face in obj.data.polygons if face.normal.z < 0.5]
+    obj.data.clear_geometry()
+    obj.data.from_pydata(corners, [], faces)
+    return obj
+
+
+def select(*objects):
+    bpy.context.view_layer.update()
+    for obj in bpy.context.view_layer.objects:
+        obj.select_set(obj in objects)
+
+
+def corners(obj):
+    bpy.context.view_layer.update()
+    return np.array([(obj.matrix_world @ vertex.co)[:] for vertex in obj.data.vertices])
+
+
+def places(objects, frames=None):
+    """(frame, object, 3)."""
+    return play(objects, frames)[..., :3, 3]
 
 
 def empty(at=(0, 0, 0), **values):

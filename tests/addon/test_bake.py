@@ -8,17 +8,11 @@ import numpy as np
 import pytest
 
 from cairn.addon.bake import bake
-from cairn.tests.addon.helpers import add_field, animate, assign, cube, field, mesh, play, rigid, set_range, snapshot
-
-UNDAMPED = {"linear_damping": 0, "angular_damping": 0}
+from cairn.tests.addon.helpers import UNDAMPED, add_field, animate, assign, cube, field, floor, play, set_range, snapshot
 
 
 def heights(body):
     return play([body])[:, 0, 2, 3]
-
-
-def floor():
-    return rigid(mesh("plane", size=40), "PASSIVE", "MESH")
 
 
 def test_a_cube_falls_lands_and_frees(scene):

@@ -1,0 +1,58 @@
+"""Each example bakes without a warning, and does what its name says."""
+
+import bpy
+import numpy as np
+import pytest
+
+from cairn.tests.addon.helpers import places, set_range
+
+CURSOR = np.array([3.0, -2.0, 1.0])
+
+
+def baked(example, last):
+    """A function that gives the paths, from the cursor, of the objects whose names start so."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    scene = bpy.context.scene
+    scene.cursor.location = CURSOR
+    assert bpy.ops.cairn.add_example(example=example) == {"FINISHED"}
+    set_range(last)
+    bpy.ops.cairn.bake()
+    assert [entry.text for entry in scene.cairn.messages] == []
+    return lambda name: places([obj for obj in bpy.data.objects if obj.name.startswith(name)]) - CURSOR
+
+
+def test_the_wrecking_ball_breaks_through_the_wall():
+    paths = baked("WRECKING_BALL", 60)
+    moved = np.linalg.norm(paths("Brick") - paths("Brick")[0], axis=2)
+    assert moved[15].max() < 0.005
+    assert (moved[-1] > 0.5).sum() > 20
+    assert paths("Ball")[:, 0, 0].max() > 1
+
+
+def test_the_building_stands_until_it_is_hit():
+    slabs = baked("BUILDING", 130)("Slab")
+    assert np.abs(slabs[30] - slabs[0]).max() < 0.005
+    assert slabs[-1, :, 2].mean() < 0.4 * slabs[0, :, 2].mean()
+
+
+def test_the_car_jumps_and_scatters_the_crates():
+    paths = baked("CAR", 150)
+    chassis = paths("Chassis")[:, 0]
+    assert chassis[:, 2].max() > 1.1
+    assert chassis[-1, 1] > 6
+    assert chassis[-1, 2] == pytest.approx(0.66, abs=0.3)
+    assert paths("Crate")[-1, :, 1].mean() > 5
+
+
+def test_the_ragdoll_tumbles_down_in_one_piece():
+    paths = baked("RAGDOLL", 100)
+    head, chest = paths("Head")[:, 0], paths("Chest")[:, 0]
+    assert head[-1, 2] < 0.8
+    assert np.linalg.norm(head - chest, axis=1).max() < 0.35
+
+
+def test_the_cradle_passes_the_blow_to_the_last_ball():
+    balls = baked("CRADLE", 36)("Ball")
+    rise = balls[..., 2] - 0.5
+    assert rise[:, 4].max() == pytest.approx(rise[0, 0], rel=0.03)
+    assert rise[20:, :4].max() < 0.005

@@ -1,0 +1,72 @@
+"""The panel's word that the scene has changed since the bake."""
+
+import bpy
+import pytest
+
+from cairn.addon.bake import is_outdated
+from cairn.tests.addon.helpers import animate, assign, cube, empty, field, floor, joint, mesh, reload, select
+from cairn.tests.addon.rigs import RIGS, rigged
+
+
+def named(name):
+    return bpy.data.objects[name]
+
+
+@pytest.fixture
+def baked(scene):
+    floor()
+    body, pusher = cube((-1, 0, 2), name="Body", shape="CONVEX_HULL"), cube((5, 0, 1), name="Pusher", kinematic=True)
+    animate(pusher, "location", {1: (5, 0, 1), 13: (4, 0, 1)})
+    animate(body.rigid_body, "friction", {1: 0.1, 13: 0.9})
+    joint("HINGE", body, assign(cube((0, 3, 0)), parent=empty((0, 0, 2), name="Parent")))
+    field("WIND")
+    bpy.ops.cairn.bake()
+    return scene
+
+
+EDITS = {
+    "location": lambda: named("Body").location.__setitem__(0, -2),
+    "parent": lambda: assign(named("Parent"), scale=(2, 2, 2)),
+    "mass": lambda: assign(named("Body").rigid_body, mass=2),
+    "velocity": lambda: assign(named("Body").cairn, velocity=(0, 1, 0)),
+    "vertex": lambda: assign(named("Body").data.vertices[0], co=(-1, -1, -1)),
+    "modifier": lambda: named("Floor").modifiers.new("Wave", "WAVE"),
+    "key": lambda: named("Pusher").keyframe_insert("location", frame=5),
+    "limit": lambda: assign(named("Joint").rigid_body_constraint, use_limit_ang_z=True),
+    "field": lambda: assign(named("Field").field, strength=9),
+    "gravity": lambda: assign(bpy.context.scene, gravity=(0, 0, -1)),
+    "quality": lambda: assign(bpy.context.scene.cairn, quality="FINE"),
+    "new body": lambda: cube((9, 9, 9)),
+    "deleted body": lambda: bpy.data.objects.remove(named("Pusher")),
+}
+
+
+def test_each_edit_is_noticed_until_the_next_bake(baked):
+    for name, edit in EDITS.items():
+        assert not is_outdated(baked), name
+        edit()
+        assert is_outdated(baked), name
+        bpy.ops.cairn.bake()
+
+
+def test_what_cannot_change_the_motion_is_no_change(baked, tmp_path):
+    baked.frame_set(8)
+    select(named("Floor"))
+    assert named("Floor").cairn.gravity_scale == 1
+    named("Body").name = "Renamed"
+    mesh(name="Prop")
+    assign(baked.cairn, threads=1, show_shapes=True)
+    for mass in (5, 1):
+        named("Renamed").rigid_body.mass = mass
+    reload(tmp_path)
+    assert not is_outdated(bpy.context.scene)
+
+
+def test_no_kind_of_bake_counts_as_a_change(scene):
+    scene.cairn.quality = "DRAFT"
+    for name in RIGS:
+        rigged(name)
+    for frame in (1, 7):
+        bpy.ops.cairn.bake()
+        scene.frame_set(frame + 3)
+        assert not is_outdated(scene)
