@@ -12,7 +12,6 @@ from ..collide.triangles import box_in_mesh, mesh_nodes
 from ..geometry import CONE, CYLINDER, MESH
 from ..jit.kernels import inline, kernel
 from ..jit.memory import Memory
-from ..jit.pool import Pool
 from ..jit.records import Array, Record, local
 from ..jit.vectors import Vec3, cross, dot
 from ..maths import NULL, Mat3, length, unit
@@ -21,6 +20,7 @@ from ..shapes.catalogue import Entry
 from ..shapes.surface import hull_surface
 from ..state import Pair, World
 from ..tolerances import SLOP
+from .probe import Probe
 
 FACING = 0.985  # the cosine of 10°, within which two faces lie against each other
 RIM_CORNERS = 64  # of a cylinder or a cone
@@ -165,12 +165,12 @@ def _corners(entry: Entry) -> Floats:
     return surface.vertices[surface.triangles.reshape(-1)]
 
 
-def measure_areas(world: Memory, pool: Pool, entries: list[Entry], gap: float) -> tuple[Floats, Floats]:
-    """For each pair of parts, the area within `gap`, and its moment about the centre of mass of body a."""
-    measure, corners = Memory(Measure), [_corners(entry) for entry in entries]
+def measure_areas(probe: Probe, gap: float) -> tuple[Floats, Floats]:
+    """For each pair of the last look, the area within `gap`, and its moment about the centre of mass of body a."""
+    world, measure, corners = probe.world, Memory(Measure), [_corners(entry) for entry in probe.parts.shapes.entries]
     measure.attach("world", world.root)
     measure["corners"], measure["gap"] = np.concatenate(corners), gap
     measure["first_corner"] = np.cumsum([0, *map(len, corners)])
     meetings = measure.allocate("meetings", int(world["pair_count"]))
-    pool.run(_measure_pairs, measure, len(meetings))
+    probe.pool.run(_measure_pairs, measure, len(meetings))
     return meetings["area"], meetings["moment"]

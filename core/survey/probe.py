@@ -44,6 +44,11 @@ def jacobians(table: Table) -> Floats:
     return np.hstack([table["direction"], table["torque_a"], -table["direction"], table["torque_b"]])
 
 
+def units(table: Table) -> Floats:
+    """What each row's errors are measured against: the smaller body's size, or a radian."""
+    return np.where(table["is_angular"], 1.0, table["size"])
+
+
 def speeds(table: Table, velocity: Floats) -> Floats:
     """J v."""
     return (jacobians(table) * np.hstack([velocity[table["a"]], velocity[table["b"]]])).sum(1)
@@ -60,10 +65,10 @@ class Probe:
     @classmethod
     def held_at(cls, scene: Scene, frame: int = 0) -> Probe:
         """About to take the first step after a frame, with every body awake."""
-        if not isinstance(frame, int | np.integer) or not 0 <= frame:
+        if not isinstance(frame, int | np.integer) or frame < 0:
             raise ValueError(f"frame must be a whole number, 0 or more, not {frame!r}")
         if _is_paused(scene, frame + 1):
-            times = [value_at(scene.frame_time, index) for index in range(frame + 1)]
+            times: list[Any] = [value_at(scene.frame_time, index) for index in range(frame + 1)]
             scene = replace(scene, frame_time=Keyed([*times, Scene().frame_time]))
         probe = cls(scene, threads=0 if frame else 1)
         with probe.simulation:

@@ -58,7 +58,7 @@ def touches(scene: Scene, *, gap: float = 0.0) -> Touches:
     centre = sums(owner, points, len(keys)) / np.bincount(owner)[:, None]
 
     pairs, first = np.unique(table["pair"], return_index=True)
-    areas, moments = (column[pairs] for column in measure_areas(probe.world, probe.pool, probe.parts.shapes.entries, gap))
+    areas, moments = (column[pairs] for column in measure_areas(probe, gap))
     area = sums(owner[first], areas, len(keys))
     moment = sums(owner[first], moments + areas[:, None] * (position[a[first]] - centre[owner[first]]), len(keys))
     area[area < SLOP * deepest["size"] ** 2] = 0  # what rounding leaves where only edges meet

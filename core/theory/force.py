@@ -5,21 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..motion import Floats
 from ..scene import Scene
-from ..survey.probe import Probe, Table, anchors, speeds
+from ..survey.probe import Probe, Table, anchors, speeds, units
 from ..survey.reading import CONTACT, FRICTION, LIMIT, MOTOR, SPRING
 from ..survey.touches import sums
 from ..tolerances import MARGIN
 from .bounds import Bounds, Ints
+from .curving import curving
 from .sparse import least_change
 
-PRECISION = 1e-6  # of the largest acceleration
-NUDGE = 1e-3  # sizes or radians that the fastest body moves, for the differences that give J̇
-SAME_POINT = 0.05  # sizes within which a contact is found again after that
-STILL = 0.02  # sizes or radians a second; a slower row is neither opening nor sliding
+PRECISION = 1e-6  # the residual that is aimed for, against the largest acceleration
+CONVERGED = 1e-4  # and the one that will do
+STILL = 0.02  # sizes or radians a second
 SLIDE = 1e4  # times the largest acceleration: a target that friction is sure to fall short of
 UNBOUNDED = 1e29  # a motor's force
 
@@ -41,62 +40,20 @@ class Loads:
     is_converged: bool
 
 
-def _unit(table: Table) -> Floats:
-    return np.where(table["is_angular"], 1.0, table["size"])
+def _still(table: Table, velocity: Floats) -> Floats:
+    """The speed below which a row is neither opening nor sliding. It leaves room for the errors of rolling."""
+    spin = np.linalg.norm(velocity[:, 3:], axis=1)
+    a, b = (spin[table[end]] * np.linalg.norm(table[f"torque_{end}"], axis=1) for end in "ab")
+    return STILL * (units(table) + (a + b) / 2)
 
 
 def _engaged(probe: Probe, table: Table, velocity: Floats) -> Table:
     """Leaves out contacts and limits that are open or opening, and their friction."""
-    kind, unit = table["kind"], _unit(table)
-    opening = speeds(table, velocity) + table["drift"]
-    is_open = (table["error"] > MARGIN * unit) | (opening > STILL * unit + 0.01 * _pace(table, velocity))
-    is_kept = (probe.is_movable[table["a"]] | probe.is_movable[table["b"]]) & ~(np.isin(kind, (CONTACT, LIMIT)) & is_open)
+    kind, is_movable = table["kind"], probe.is_movable
+    is_opening = speeds(table, velocity) + table["drift"] > _still(table, velocity)
+    is_open = np.isin(kind, (CONTACT, LIMIT)) & (is_opening | (table["error"] > MARGIN * units(table)))
+    is_kept = (is_movable[table["a"]] | is_movable[table["b"]]) & ~is_open
     return table[is_kept & ((kind < FRICTION) | np.isin(table["patch"], table["patch"][is_kept & (kind == CONTACT)]))]
-
-
-def _pace(table: Table, velocity: Floats) -> Floats:
-    """The speed that turning gives each row. Within a share of that, a rolling contact counts as still."""
-    spin = np.linalg.norm(velocity[:, 3:], axis=1)
-    return sum(spin[table[end]] * np.linalg.norm(table[f"torque_{end}"], axis=1) for end in "ab")
-
-
-def _slip(probe: Probe, table: Table, velocity: Floats, arm: Floats) -> Floats:
-    """The velocity of a's surface against b's."""
-    a, b, position = table["a"], table["b"], probe.bodies["position"]
-    on_b = velocity[b, :3] + np.cross(velocity[b, 3:], arm + position[a] - position[b])
-    return velocity[a, :3] + np.cross(velocity[a, 3:], arm) - on_b
-
-
-def _curving(probe: Probe, table: Table, velocity: Floats) -> Floats:
-    """J̇ v, by central differences along the motion. Contacts are found afresh, as they travel over round surfaces."""
-    result, bodies = np.zeros(len(table)), probe.bodies
-    rates = np.linalg.norm(velocity[:, :3], axis=1) / bodies["size"] + np.linalg.norm(velocity[:, 3:], axis=1)
-    if not len(table) or not rates.any():
-        return result
-    is_joint, is_point, is_friction = table["joint"] >= 0, table["kind"] == CONTACT, table["kind"] == FRICTION
-    points, joints, span = table[is_point], table["place"][is_joint], NUDGE / rates.max()
-    apart = 10 * np.abs(points["arm"]).max(initial=0.0) + points["size"].max(initial=0.0)
-    slip_rate = np.zeros((len(points), 3))
-    for time in (-span, span):
-        arm = points["arm"] + time * np.cross(velocity[points["a"], 3:], points["arm"])
-        normal = points["direction"] + time * np.cross(velocity[points["b"], 3:], points["direction"])
-        with probe.moved(velocity * time):
-            later = probe.look()
-            result[is_joint] += speeds(later[joints], velocity) / (2 * time)
-            if len(later := later[later["kind"] == CONTACT]) and len(points):
-                numbers = np.unique(np.concatenate([later["parts"], points["parts"]]), return_inverse=True)[1] * apart
-                here, there = (np.column_stack([t["arm"], t["direction"] * t["size"][:, None]]) for t in (points, later))
-                tree = KDTree(np.column_stack([there, numbers[: len(later)]]))
-                distance, nearest = tree.query(np.column_stack([here, numbers[len(later) :]]))
-                is_found = distance < SAME_POINT * points["size"]
-                arm[is_found], normal[is_found] = later["arm"][nearest[is_found]], later["direction"][nearest[is_found]]
-            slip = _slip(probe, points, velocity, arm) / (2 * time)
-        result[is_point] += (slip * normal).sum(1)
-        slip_rate += slip
-    count = table["patch"].max() + 1
-    slip_rate = sums(points["patch"], slip_rate, count) / np.maximum(np.bincount(points["patch"], None, count), 1)[:, None]
-    result[is_friction] = (slip_rate[table["patch"][is_friction]] * table["direction"][is_friction]).sum(1)
-    return result
 
 
 def _bounds(table: Table, speed: Floats, still: Floats) -> Bounds:
@@ -116,18 +73,19 @@ def _solve(probe: Probe, seen: Table, velocity: Floats, applied: Floats) -> tupl
     table, roots, spin = _engaged(probe, seen, velocity), probe.mass_roots(), velocity[:, 3:]
     gyroscopic = -np.cross(spin, np.einsum("bij,bj->bi", probe.inertias(), spin))
     free = applied + np.einsum("bij,bkj,bk->bi", roots, roots[:, 3:], gyroscopic)
-    rhs = -_curving(probe, table, velocity) - speeds(table, free)
-    speed, still = speeds(table, velocity) + table["drift"], STILL * _unit(table) + 0.01 * _pace(table, velocity)
-    bounds, per_metre = _bounds(table, speed, still), _unit(table) / table["size"]
-    known = bounds.project(np.zeros(len(table))) * np.square(roots[:, :3]).max((1, 2))[[table["a"], table["b"]]].max(0)
-    largest = max(np.abs(rhs / per_metre).max(initial=0.0), np.abs(known * per_metre).max(initial=0.0), 1e-30)
+    rhs = -curving(probe, table, velocity) - speeds(table, free)
+    speed, still = speeds(table, velocity) + table["drift"], _still(table, velocity)
+    bounds, per_metre = _bounds(table, speed, still), units(table) / table["size"]
+    inverse_mass = probe.bodies["inverse_mass"] * probe.is_movable
+    by_drives = bounds.project(np.zeros(len(table))) * (inverse_mass[table["a"]] + inverse_mass[table["b"]])
+    largest = np.abs([rhs / per_metre, by_drives * per_metre]).max(initial=1e-30)
 
     slip = np.linalg.norm(speed[bounds.cones], axis=1)
     is_sliding = slip > still[bounds.cones].max(1)
     sliding = bounds.cones[is_sliding]
     rhs[sliding] = -SLIDE * largest * speed[sliding] / slip[is_sliding, None]
-    force, change, is_converged = least_change(table, roots, rhs, bounds, PRECISION * largest * per_metre)
-    return table, force, free + change, is_converged
+    force, change, residual = least_change(table, roots, rhs, bounds, PRECISION * largest * per_metre)
+    return table, force, free + change, residual * PRECISION <= CONVERGED
 
 
 def loads(scene: Scene, *, frame: int = 0) -> Loads:

@@ -13,7 +13,7 @@ import numpy as np
 from ..motion import Floats
 from ..rotations import turn_between
 from ..scene import Scene
-from ..survey.probe import Probe, Table, speeds
+from ..survey.probe import Probe, Table, speeds, units
 from ..survey.reading import CONTACT, LIMIT, LOCK
 from ..tolerances import SLOP
 from .bounds import Bounds, Ints
@@ -54,11 +54,12 @@ def _round(probe: Probe, table: Table, errors: Floats, back: Floats, reach: floa
     roots, size, island = probe.mass_roots(), probe.bodies["size"], islands(table, probe.is_movable)
     shift, turn = _lengths(back)
     pull = back * roots.any(2) * (reach / np.maximum(_greatest(shift + turn * size, island), 2 * reach))[:, None]
-    worst, unit = errors.max(initial=CLOSED), np.where(table["is_angular"], 1.0, table["size"])
+    worst = errors.max(initial=CLOSED)
     rhs = -table["error"] * np.where(errors > 0, min(STRIDE / worst, 1.0), 1.0) - speeds(table, pull)
     lower = np.where(table["kind"] == LOCK, -np.inf, 0.0)
     bounds = Bounds(lower, np.full(len(rhs), np.inf), table["patch"], table["friction"])
-    change = pull + least_change(table, roots, rhs, bounds, unit * max(ROUGH * min(worst, STRIDE), CLOSED / 10), EFFORT)[1]
+    tolerance = units(table) * max(ROUGH * min(worst, STRIDE), CLOSED / 10)
+    change = pull + least_change(table, roots, rhs, bounds, tolerance, EFFORT)[1]
     shift, turn = _lengths(change)
     change[:, 3:] /= np.maximum(turn / MOST_TURN, 1.0)[:, None]
     return change / np.maximum(_greatest(shift, island) / (MOST_SHIFT * _greatest(size, island)), 1.0)[:, None]
@@ -73,9 +74,10 @@ def separate(scene: Scene) -> Separation:
     least, gained_in, is_drawing = np.inf, 0, False
     for index in range(ROUNDS + 1):
         table = probe.look(reach)
-        table = table[(is_movable[table["a"]] | is_movable[table["b"]]) & np.isin(table["kind"], (LOCK, LIMIT, CONTACT))]
+        is_rigid = np.isin(table["kind"], (LOCK, LIMIT, CONTACT))
+        table = table[is_rigid & (is_movable[table["a"]] | is_movable[table["b"]])]
         errors = np.where(table["kind"] == LOCK, np.abs(table["error"]), np.maximum(-table["error"], 0.0))
-        errors /= np.where(table["is_angular"], 1.0, table["size"])
+        errors /= units(table)
         if is_drawing or errors.sum() < GAIN * least:
             least, gained_in = errors.sum(), index
         if (errors.max(initial=0.0) <= CLOSED and not is_drawing) or index in (ROUNDS, gained_in + PATIENCE):

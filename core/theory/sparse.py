@@ -1,4 +1,4 @@
-"""The least change that meets thousands of rows: accelerated projected Jacobi, then Newton's method where that fails."""
+"""The least change that meets thousands of rows: accelerated projected Jacobi, then Newton's method if need be."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ SWEEPS = 2000  # likewise, for a group that Newton's method leaves unsolved
 
 def least_change(
     table: Table, roots: Floats, rhs: Floats, bounds: Bounds, tolerance: Floats, effort: float = 1.0
-) -> tuple[Floats, Floats, bool]:
-    """Solves K λ = rhs, given S Sᵀ = M⁻¹. Returns λ, M⁻¹ Jᵀ λ for each body, and whether it met the tolerance."""
+) -> tuple[Floats, Floats, float]:
+    """Solves K λ = rhs, given S Sᵀ = M⁻¹. Returns λ, M⁻¹ Jᵀ λ for each body, and the residual in tolerances."""
     ends = np.column_stack([table["a"], table["b"]])
     blocks = np.einsum("rki,rkij->rkj", jacobians(table).reshape(-1, 2, 6), roots[ends])
     columns = 6 * ends[:, :, None] + np.arange(6, dtype=ends.dtype)
@@ -34,17 +34,18 @@ def least_change(
     A.eliminate_zeros()
     masses = bounds.masses((A * A).sum(1))
 
-    def unmet(impulse: Floats) -> Ints:
-        return np.flatnonzero(bounds.violations(impulse, A @ (A.T @ impulse) - rhs, masses) > tolerance)
+    def errors(impulse: Floats) -> Floats:
+        return bounds.violations(impulse, A @ (A.T @ impulse) - rhs, masses) / tolerance
 
     impulse = _descend(A, rhs, bounds, bounds.project(np.zeros(len(rhs))), tolerance, FIRST_SWEEPS)
-    for rows, bodies, cost in _groups(table, roots.any((1, 2)), unmet(impulse)):
+    for rows, bodies, cost in _groups(table, roots.any((1, 2)), np.flatnonzero(errors(impulse) > 1)):
         part = A[rows][:, (6 * bodies[:, None] + np.arange(6)).ravel()], rhs[rows], bounds.of(rows)
         solves = min(int(effort * WORK / cost), MOST_SOLVES)
         if solves >= FEWEST_SOLVES:
             impulse[rows] = solve_by_newton(*part, impulse[rows], tolerance[rows], _solve_shifted, solves)
         impulse[rows] = _descend(*part, impulse[rows], tolerance[rows], int(effort * SWEEPS))
-    return impulse, np.einsum("bij,bj->bi", roots, (A.T @ impulse).reshape(-1, 6)), not len(unmet(impulse))
+    change = np.einsum("bij,bj->bi", roots, (A.T @ impulse).reshape(-1, 6))
+    return impulse, change, float(errors(impulse).max(initial=0.0))
 
 
 def _graph(table: Table, is_movable: Any) -> tuple[Ints, Any]:

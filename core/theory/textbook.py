@@ -45,7 +45,7 @@ def _targets(probe: Probe, table: Table, beta: float, slop: float) -> Floats:
     slowest = BOUNCE_STEPS * np.linalg.norm(probe.world["gravity"]) * h
     bounces = (table["restitution"] > 0) & (-speed > np.maximum(error / h, slowest))
     one_sided = np.where(bounces, np.maximum(one_sided, -table["restitution"] * speed), one_sided) - table["drift"]
-    return np.select([kind == LOCK, (kind == LIMIT) | (kind == CONTACT)], [-beta * error / h, one_sided], table["target"])
+    return np.select([kind == LOCK, np.isin(kind, (LIMIT, CONTACT))], [-beta * error / h, one_sided], table["target"])
 
 
 def simulate_textbook(
