@@ -68,8 +68,8 @@ class Probe:
         if not isinstance(frame, int | np.integer) or frame < 0:
             raise ValueError(f"frame must be a whole number, 0 or more, not {frame!r}")
         if _is_paused(scene, frame + 1):
-            times: list[Any] = [value_at(scene.frame_time, index) for index in range(frame + 1)]
-            scene = replace(scene, frame_time=Keyed([*times, Scene().frame_time]))
+            times = [value_at(scene.frame_time, index) for index in range(frame + 1)]
+            scene = replace(scene, frame_time=Keyed(np.array([*times, Scene().frame_time])))
         probe = cls(scene, threads=0 if frame else 1)
         with probe.simulation:
             for _ in range(frame):
