@@ -35,7 +35,7 @@ class Job:
             self.shot, settings.threads, logs_events=settings.use_events, logs_loads=settings.show_loads
         )
         self._fingerprint = fingerprint(scene)
-        self._problems = surface_messages(scene, self.shot)
+        self._problems = _set_up_problems(scene, self.shot)
 
     def solve(self, progress: Progress | None = None) -> None:
         """Until the last frame, or until `is_stopped` is set. Any thread may call it."""
@@ -76,7 +76,7 @@ def keep(scene: Any, shot: Shot, motion: Motion, seconds: float) -> list[Message
 
 def check(scene: Any) -> list[Message]:
     shot = read_shot(scene)
-    return shot.messages + surface_messages(scene, shot) + overlap_messages(shot)
+    return shot.messages + _set_up_problems(scene, shot) + overlap_messages(shot)
 
 
 def free(scene: Any) -> None:
@@ -91,6 +91,12 @@ def is_outdated(scene: Any) -> bool:
     """Whether the scene has changed since its bake."""
     baked = settings_of(scene).fingerprint
     return bool(baked) and baked != fingerprint(scene)
+
+
+def _set_up_problems(scene: Any, shot: Shot) -> list[Message]:
+    if not shot.simulated_count:
+        return [Message("WARNING", "Nothing moves, since every body is Passive or Animated. Make one Active.")]
+    return surface_messages(scene, shot)
 
 
 def _record(scene: Any, shot: Shot, motion: Motion, seconds: float, problems: Sequence[Message]) -> list[Message]:

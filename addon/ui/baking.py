@@ -32,7 +32,7 @@ def draw_progress(layout: Any, context: Any) -> None:
 
 def _draw_status(header: Any, context: Any) -> None:
     layout = header.layout
-    layout.label(text="Stop, and keep the finished frames", icon="EVENT_ESC")
+    layout.label(text="  Stop, and keep the finished frames", icon="EVENT_ESC")  # the icon is a wide one
     layout.separator_spacer()
     row = layout.row()
     row.ui_units_x = 20

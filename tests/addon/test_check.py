@@ -91,6 +91,12 @@ def test_a_sound_scene_has_no_problems():
     assert problems() == []
 
 
+def test_a_scene_with_nothing_to_simulate_says_so():
+    floor()
+    bpy.ops.cairn.bake()
+    assert "Make one Active" in problems()[0].text
+
+
 def test_check_lists_a_refusal_with_its_object(scene):
     scene.rigidbody_world.enabled = False
     assign(cube(name="Culprit"), location=(float("nan"), 0, 0))
