@@ -90,7 +90,7 @@ def check_wheel(box: Sandbox) -> None:
 
 
 def check_git_url(box: Sandbox) -> None:
-    _check_demo(box, f"cairn-physics[blender] @ git+{box.clone.as_uri()}", "from-git")
+    _check_demo(box, f"git+{box.clone.as_uri()}", "from-git")
 
 
 def _check_demo(box: Sandbox, requirement: str, out: str) -> None:
