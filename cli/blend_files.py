@@ -6,15 +6,15 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import bpy
 
 from ..addon.bake import bake as bake_scene
-from ..addon.keys.write import write_keys
+from ..addon.bake import keep
 from ..addon.messages import Message
 from ..addon.read.scene import read_shot
-from ..addon.solving import note_messages
 from ..core.files import load_cache, save_scene
 from .headless import open_blend, save_blend
 from .terminal import CommandError, compile_solver, progress_bar, say
@@ -39,10 +39,9 @@ def export(options: Namespace) -> None:
 
 def apply(options: Namespace) -> None:
     with _opened(options) as scene:
-        shot = read_shot(scene)
-        motion = load_cache(options.cache, shot.scene)
-        write_keys(scene, shot, motion)
-    _show_messages(shot.messages + note_messages(shot, motion))
+        start, shot = perf_counter(), read_shot(scene)
+        messages = keep(scene, shot, load_cache(options.cache, shot.scene), perf_counter() - start)
+    _show_messages(messages)
     save_blend(options.out)
     print(f"Applied: {options.out}")
 
