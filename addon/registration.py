@@ -7,10 +7,12 @@ from bpy.app.handlers import persistent
 
 from . import background, joint_loads, properties, warming, watch
 from .overlays import viewport
-from .ui import baking, instances, menus, operators, panels, problems
+from .ui import baking, files, instances, menus, operators, panels, problems
 
 CLASSES = tuple(
-    cls for module in (properties, baking, problems, operators, menus, panels, instances) for cls in module.CLASSES
+    cls
+    for module in (properties, baking, problems, operators, menus, panels, files, instances)
+    for cls in module.CLASSES
 )
 HOOKS = (properties, watch, menus, viewport)
 

@@ -33,7 +33,7 @@ class Instancer(NamedTuple):
     bodies: range  # in `Scene.bodies`, after those of all objects
     is_simulated: bool
     scale: Array  # (frame, instance, 3), up to its last change
-    shear: Array  # (instance, 3, 3)
+    shear: Array | None  # (instance, 3, 3)
     space: Array | None  # (4, 4), from the world into the object's own space; None if the object moves
 
 

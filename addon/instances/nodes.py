@@ -14,7 +14,7 @@ STALE = "The number of instances is not the one that was baked. Bake again."
 def build_playback(tree: Any) -> Any:
     """Sets each instance to Space · translate(position) · rotation · scale · shear, blended between frames."""
     kinds = {"Geometry": "Geometry", "Poses": "Object", "Sizes": "Object", "Count": "Int", "First Frame": "Int"}
-    graph = Graph(tree, {**kinds, "Space": "Matrix"})
+    graph = Graph(tree, {**kinds, "Sheared": "Bool", "Space": "Matrix"})
     geometry, count = graph.inputs["Geometry"], graph.inputs["Count"]
     frame = graph.node("GeometryNodeInputSceneTime").outputs["Frame"]
     time = graph.value("ShaderNodeMath", frame, graph.inputs["First Frame"], operation="SUBTRACT")
@@ -25,7 +25,8 @@ def build_playback(tree: Any) -> Any:
         poses.blended(ROTATION, "QUATERNION", "ROTATION"),
         sizes.blended("position", "FLOAT_VECTOR", "VECTOR"),
     )
-    transform = graph.value("FunctionNodeMatrixMultiply", transform, sizes.at_start(SHEAR, "FLOAT4X4"))
+    sheared = graph.value("FunctionNodeMatrixMultiply", transform, sizes.at_start(SHEAR, "FLOAT4X4"))
+    transform = graph.value("GeometryNodeSwitch", graph.inputs["Sheared"], transform, sheared, input_type="MATRIX")
     transform = graph.value("FunctionNodeMatrixMultiply", graph.inputs["Space"], transform)
     placed = graph.value("GeometryNodeSetInstanceTransform", geometry, None, transform)
 
@@ -46,6 +47,7 @@ class _Frames:
         frames = graph.value("FunctionNodeIntegerMath", points, count, operation="DIVIDE")
         time = graph.value("ShaderNodeClamp", time, 0, graph.value("ShaderNodeMath", frames, 1, operation="SUBTRACT"))
         self._fraction = graph.value("ShaderNodeMath", time, operation="FRACT")
+        self._is_between = graph.value("FunctionNodeCompare", self._fraction, 0, operation="GREATER_THAN")
         around = [graph.value("FunctionNodeFloatToInt", time, rounding_mode=mode) for mode in ("FLOOR", "CEILING")]
         # In integers, since a float cannot count past 16 million points.
         self._rows = [
@@ -54,7 +56,10 @@ class _Frames:
         ]
 
     def blended(self, name: str, kind: str, mix: str) -> Any:
-        return self._graph.value("ShaderNodeMix", self._fraction, *self._sampled(name, kind, self._rows), data_type=mix)
+        """On a whole frame the switch saves the blending."""
+        before, after = self._sampled(name, kind, self._rows)
+        mixed = self._graph.value("ShaderNodeMix", self._fraction, before, after, data_type=mix)
+        return self._graph.value("GeometryNodeSwitch", self._is_between, before, mixed, input_type=mix)
 
     def at_start(self, name: str, kind: str) -> Any:
         return self._sampled(name, kind, [self._index])[0]
@@ -77,7 +82,7 @@ def _listed(graph: Graph, collection: Any) -> Any:
 def build_player(tree: Any, playback: Any, inputs: tuple[Any, ...], collection: Any, space: Array | None) -> Any:
     """One object's modifier. It plays the collection's objects, or if there is none the incoming instances.
 
-    `inputs` are those of `playback` from Poses to First Frame. `space` takes the world into the object's own
+    `inputs` are those of `playback` from Poses to Sheared. `space` takes the world into the object's own
     space; None takes the inverse of the object's matrix at each frame.
     """
     graph = Graph(tree, {"Geometry": "Geometry"})

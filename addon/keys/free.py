@@ -10,6 +10,7 @@ import bpy
 
 from . import bullet
 from .binding import Binding, bind, binding_of, unbind
+from .instances import delete_unused_stand_ins
 from .record import RECORD, check_version, is_marked, mark, unmark
 from .rescue import rescue_user_keys
 
@@ -66,6 +67,7 @@ def free_keys(scene: Any) -> None:
 
 def delete_unused_keys() -> None:
     """Deletes what bakes have made and nothing plays any more."""
+    delete_unused_stand_ins()
     while _delete_unused(bpy.data.node_groups, "version"):  # one tree uses another
         pass
     while _delete_unused(bpy.data.objects, "is_guide"):  # a guide may have another as its parent

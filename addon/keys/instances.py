@@ -25,8 +25,13 @@ LOOKS = (
 
 
 class Player(NamedTuple):
+    """A new one has only its tree. The rest lets one that was taken off go back as the user left it."""
+
     tree: Any
-    place: int | None = None  # among the object's modifiers; None is last
+    place: int | None = None  # among the object's modifiers
+    shown: tuple[bool, bool] = True, True  # in the viewport, and in renders
+    stand_in: Any = None
+    homes: tuple[Any, ...] = ()  # the stand-in's collections
 
 
 def new_players(shot: Shot, motion: Motion, objects: Mapping[int, Any]) -> dict[int, Player]:
@@ -38,7 +43,8 @@ def new_players(shot: Shot, motion: Motion, objects: Mapping[int, Any]) -> dict[
     players = {}
     for instancer in instancers:
         obj = objects[instancer.uid]
-        inputs = (*_stores(obj.name, instancer, motion), len(instancer.bodies), shot.first_frame)
+        stores = _stores(obj.name, instancer, motion)
+        inputs = (*stores, len(instancer.bodies), shot.first_frame, instancer.shear is not None)
         collection = _flattened(obj) if instances_a_collection(obj) else None
         tree = nodes.build_player(_new_tree(obj.name), playback, inputs, collection, instancer.space)
         players[instancer.uid] = Player(tree)
@@ -51,9 +57,10 @@ def _stores(name: str, instancer: Instancer, motion: Motion) -> tuple[Any, Any]:
     _fill(poses.data.attributes.new(nodes.ROTATION, "QUATERNION", "POINT"), "value", motion.rotation[:, bodies])
     scale = instancer.scale[: len(motion.position)]
     sizes = _new_store(f"{name} Sizes", scale)
-    shear = np.zeros((*scale.shape[:2], 4, 4), np.float32)
-    shear[..., :3, :3], shear[..., 3, 3] = instancer.shear.swapaxes(1, 2), 1  # Blender's matrices go by columns
-    _fill(sizes.data.attributes.new(nodes.SHEAR, "FLOAT4X4", "POINT"), "value", shear)
+    if instancer.shear is not None:
+        shear = np.zeros((*scale.shape[:2], 4, 4), np.float32)
+        shear[..., :3, :3], shear[..., 3, 3] = instancer.shear.swapaxes(1, 2), 1  # Blender's matrices go by columns
+        _fill(sizes.data.attributes.new(nodes.SHEAR, "FLOAT4X4", "POINT"), "value", shear)
     return poses, sizes
 
 
@@ -61,6 +68,8 @@ def _new_store(name: str, vectors: Array) -> Any:
     """An object in no collection, with a point at each of the vectors (frame, instance, 3)."""
     mesh = _marked(bpy.data.meshes.new(f"{LABEL} {name}"))
     mesh.vertices.add(vectors.shape[0] * vectors.shape[1])
+    if selection := mesh.attributes.get(".select_vert"):
+        mesh.attributes.remove(selection)
     _fill(mesh.attributes["position"], "vector", vectors)
     store = bpy.data.objects.new(mesh.name, mesh)
     mark(store, is_guide=True)
@@ -90,11 +99,19 @@ def _flattened(empty: Any) -> Any:
     return flat
 
 
+def _new_carrier(name: str, tree: Any) -> Any:
+    """A mesh for the modifier, which an empty cannot have in every Blender."""
+    mesh = _marked(bpy.data.meshes.new(f"{LABEL} {name}"))
+    carrier: Any = bpy.data.objects.new(mesh.name, mesh)
+    carrier.modifiers.new(LABEL, "NODES").node_group = tree
+    return carrier
+
+
 def _new_stand_in(empty: Any, tree: Any) -> Any:
-    """A mesh to carry the modifier, which an empty cannot in every Blender."""
-    name = f"{LABEL} {empty.name}"
-    stand_in: Any = bpy.data.objects.new(name, bpy.data.meshes.new(name))
-    stand_in.modifiers.new(LABEL, "NODES").node_group = tree
+    stand_in = _new_carrier(empty.name, tree)
+    stand_in.parent = empty
+    for name in LOOKS:
+        setattr(stand_in, name, getattr(empty, name))
     return stand_in
 
 
@@ -103,32 +120,31 @@ def listed_instances(empty: Any) -> Iterator[Any]:
     """An object in no collection with the empty's objects as instances, in the order in which a bake plays them."""
     flat = _flattened(empty)
     tree = nodes.build_listing(_new_tree(empty.name), flat)
-    stand_in = _new_stand_in(empty, tree)
+    carrier = _new_carrier(empty.name, tree)
     try:
-        yield stand_in
+        yield carrier
     finally:
-        bpy.data.batch_remove([stand_in, stand_in.data, tree, flat])
+        bpy.data.batch_remove([carrier, carrier.data, tree, flat])
 
 
 def attach(obj: Any, player: Player) -> None:
     """To a marked object."""
     if instances_a_collection(obj):
-        _attach_stand_in(obj, player.tree)
+        _attach_stand_in(obj, player)
         return
     modifiers, active = obj.modifiers, obj.modifiers.active
     if modifier := modifiers.new(LABEL, "NODES"):  # None on an empty that lost its collection during the bake
         modifier.node_group = player.tree
+        modifier.show_viewport, modifier.show_render = player.shown
         if player.place is not None and (last := modifiers.find(modifier.name)) > player.place:
             modifiers.move(last, player.place)
         modifiers.active = active
 
 
-def _attach_stand_in(empty: Any, tree: Any) -> None:
-    stand_in = empty[RECORD]["stand_in"] = _new_stand_in(empty, tree)
-    stand_in.parent, empty.instance_type = empty, "NONE"
-    for name in LOOKS:
-        setattr(stand_in, name, getattr(empty, name))
-    for collection in empty.users_collection:
+def _attach_stand_in(empty: Any, player: Player) -> None:
+    stand_in = empty[RECORD]["stand_in"] = player.stand_in or _new_stand_in(empty, player.tree)
+    empty.instance_type = "NONE"
+    for collection in player.homes if player.stand_in else empty.users_collection:
         if collection.is_editable and not is_marked(collection):
             collection.objects.link(stand_in)
     if stand_in.rigid_body:  # every mesh in the world's collection gets one, which would wait for the nodes
@@ -146,9 +162,11 @@ def _own_modifiers(obj: Any) -> list[Any]:
 
 
 def player_of(obj: Any) -> Player | None:
-    carrier = _stand_in_of(obj) or obj
-    for modifier in _own_modifiers(carrier):
-        return Player(modifier.node_group, carrier.modifiers.find(modifier.name))
+    if stand_in := _stand_in_of(obj):
+        return Player(None, stand_in=stand_in, homes=stand_in.users_collection)
+    for modifier in _own_modifiers(obj):
+        shown = modifier.show_viewport, modifier.show_render
+        return Player(modifier.node_group, obj.modifiers.find(modifier.name), shown)
     return None
 
 
@@ -158,4 +176,10 @@ def detach(obj: Any) -> None:
     if "stand_in" in obj[RECORD]:
         obj.instance_type = "COLLECTION"
         if stand_in := _stand_in_of(obj):
-            bpy.data.batch_remove([stand_in, stand_in.data] if stand_in.data.users == 1 else [stand_in])
+            for collection in stand_in.users_collection:
+                collection.objects.unlink(stand_in)
+
+
+def delete_unused_stand_ins() -> None:
+    if unused := [obj for obj in bpy.data.objects if not obj.users and obj.modifiers and is_marked(obj.data)]:
+        bpy.data.batch_remove(unused)

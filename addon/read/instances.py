@@ -32,7 +32,7 @@ RENDER_DIFFERS = "has other instances in renders than in the viewport, whose ins
 class InstanceReader:
     """Reads the first frame when it is made; `finish` is for after the walk.
 
-    `sources` maps each marked object to the one that has its instances: itself, or an empty's stand-in.
+    `sources` maps each marked object to the one that has its instances: itself, or one that lists an empty's.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class InstanceReader:
 
     def corners(self) -> list[Array]:
         """World points that roughly span the instances at the start."""
-        return [reader.start.position + side * reader.radius() for reader in self._readers for side in (-1, 1)]
+        return [reader.start.position + side * reader.radius for reader in self._readers for side in (-1, 1)]
 
     def finish(self, first_body: int, led: set[Any]) -> tuple[list[Body], list[Instancer]]:
         """`led` holds the objects that hang on an Active body."""
@@ -62,7 +62,8 @@ class InstanceReader:
             is_still = len(matrices) == 1 and obj not in led
             space = np.linalg.pinv(matrices[0].astype(np.float64)) if is_still else None
             rows = range(start, first_body + len(bodies))
-            instancers.append(Instancer(obj.session_uid, obj.name, rows, is_simulated, *placement[2:], space))
+            shear = placement.shear if reader.start.is_sheared().any() else None
+            instancers.append(Instancer(obj.session_uid, obj.name, rows, is_simulated, placement.scale, shear, space))
         return bodies, instancers
 
 
@@ -81,11 +82,13 @@ class _OneObject:
         if _differs_in_render(obj):
             report.warn(obj, RENDER_DIFFERS)
 
-        self._latest = self._world_matrices(instances)
+        self._factors: tuple[Array, Array] = np.empty(0), np.empty(0)
+        self._latest: Array = self._world_matrices(instances)
         self._frames = [self._latest]  # frames that do not count repeat the one before
         self._has_moved = self._has_resized = False
         self.start = decompose(self._latest)
         self._solids = solids_of(obj, instances, rigid_body_of(obj).collision_shape, self.start, shapes, report)
+        self.radius = max(solid.radius for solid in self._solids) * float(np.abs(self.start.scale).max())
         self._track = timeline.track(obj, ANIMATABLE, partial(body_settings, obj))
         timeline.follow([obj], self._sample, reads_meshes=True)
 
@@ -93,10 +96,14 @@ class _OneObject:
         return geometry_of(self._source.evaluated_get(self._timeline.depsgraph))
 
     def _world_matrices(self, instances: Instances) -> Array:
-        local = instances.matrices()
+        """The same array as before if nothing has changed."""
+        factors = own, local = np.array(self.obj.matrix_world, np.float32), instances.matrices()
+        if all(map(np.array_equal, factors, self._factors)):
+            return self._latest
+        self._factors = factors
         if not np.isfinite(local).all():
             raise SceneError(f'"{self.obj.name}": some instances\' transforms are not finite. Check its nodes.')
-        return np.asarray(np.array(self.obj.matrix_world, np.float32) @ local)
+        return np.asarray(own @ local)
 
     def _is_animated(self, frame: int) -> bool:
         body, release = rigid_body_of(self.obj), settings_of(self.obj).release_frame
@@ -110,19 +117,14 @@ class _OneObject:
                 f'"{self.obj.name}" has {len(before):,} instances at the start, but {instances.count:,} at frame '
                 f"{frame}. Keep their number the same, or end the cache earlier."
             )
-        now = self._world_matrices(instances)
-        if not np.array_equal(now, before):
-            self._latest = now
+        now = self._latest = self._world_matrices(instances)
         if self._is_animated(frame):
-            self._frames[-1:] = before, self._latest
+            self._frames[-1:] = before, now
             return
         self._frames.append(self._frames[-1])
-        if self._latest is now:
+        if now is not before:
             self._has_moved = True
             self._has_resized = self._has_resized or not np.allclose(_sizes(now), _sizes(before), 5 * MATRIX_NOISE, 0)
-
-    def radius(self) -> float:
-        return max(solid.radius for solid in self._solids) * float(np.abs(self.start.scale).max())
 
     def settings(self, placement: Placement, centre_of_mass: str) -> Values:
         values = held_until_release(self.obj, self._track.result(), self._timeline.frames, placement)
@@ -159,7 +161,8 @@ class _OneObject:
         return Placement(position, without_sign_jumps(rotation), scale, self.start.shear)
 
     def bodies(self, values: Values, placement: Placement) -> list[Body]:
-        name, idle = self.obj.name, {**values, "mass": 0.0}
+        name, shared = self.obj.name, {key: value for key, value in values.items() if key != "name"}
+        idle: Values = {**shared, "mass": 0.0}
         rows = zip(self._solids, *map(_plain_or_keyed, placement[:3]), strict=True)
         return [
             Body(
@@ -167,7 +170,8 @@ class _OneObject:
                 position=at,
                 rotation=turn,
                 scale=size,
-                **(idle if solid is NOTHING else values) | {"name": f"{name}[{index}]"},
+                name=f"{name}[{index}]",
+                **(idle if solid is NOTHING else shared),
             )
             for index, (solid, at, turn, size) in enumerate(rows)
         ]

@@ -1,0 +1,42 @@
+"""The mark that makes an object's instances bodies, in its Physics tab."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bpy.types import Panel
+
+from ..instances.settings import is_instancer
+from ..properties import settings_of
+from .common import paragraph, property_layout
+
+
+class CAIRN_PT_instances(Panel):
+    bl_label = "Cairn Instances"
+    bl_space_type = "PROPERTIES"
+    bl_region_type = "WINDOW"
+    bl_context = "physics"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        obj = context.object
+        if obj is None:
+            return False
+        return bool(is_instancer(obj) or obj.instance_collection or any(each.type == "NODES" for each in obj.modifiers))
+
+    def draw(self, context: Any) -> None:
+        layout, obj = property_layout(self), context.object
+        own = settings_of(obj).instances
+        layout.prop(own, "enabled")
+        if not own.enabled:
+            return
+        if obj.rigid_body:
+            paragraph(layout, context, "Each instance has this object's Rigid Body settings.", "INFO")
+        else:
+            for name in ("collision_shape", "mass", "friction", "restitution"):
+                layout.prop(own, name)
+        if context.scene.rigidbody_world is None:
+            layout.operator("rigidbody.world_add")
+
+
+CLASSES = (CAIRN_PT_instances,)
