@@ -19,7 +19,7 @@ from .marks import Marks, Preview, overlay_marks
 SHADERS = {"POINTS": "POINT_FLAT_COLOR", "LINES": "POLYLINE_FLAT_COLOR", "TRIS": "FLAT_COLOR"}
 
 _handles: list[Any] = []
-_overlays = Watched[list[Marks]]()
+_overlays: Watched[list[Marks]] = Watched()
 _previews: WeakKeyDictionary[background.Worker, Preview] = WeakKeyDictionary()
 
 

@@ -19,7 +19,7 @@ from .problems import draw_messages
 
 OVERLAYS = ("show_shapes", "show_centres", "show_contacts", "show_loads")
 
-_outdated = Watched[bool]()
+_outdated: Watched[bool] = Watched()
 
 
 class CAIRN_PT_scene(Panel):
