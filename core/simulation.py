@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .jit.pool import Pool
+from .limits import MOST_POSES, refuse_above
 from .motion import Frame, Motion, Note
 from .report import Report
 from .scene import Scene
@@ -115,6 +116,8 @@ class Simulation:
 def simulate(scene: Scene, *, threads: int = 0) -> Motion:
     """Every frame of a scene at once."""
     with Simulation(scene, threads=threads) as simulation:
+        poses = (scene.frames + 1) * max(len(scene.bodies), 1)
+        refuse_above(poses, MOST_POSES, "frames × bodies", "Take them one frame at a time, from a Simulation.")
         names = [field.name for field in fields(Frame) if field.name != "index"]
         start = {name: getattr(simulation.frame, name) for name in names}
         arrays = {name: np.empty((scene.frames + 1, *array.shape), array.dtype) for name, array in start.items()}

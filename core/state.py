@@ -18,8 +18,10 @@ from .maths import Mat3, Quat, SingleMat3
 STATIC, ANIMATED, DYNAMIC, RESTING, ASLEEP = range(5)
 # Row.kind.
 LOCK, LIMIT, SPRING, MOTOR = range(4)
+# Joint.angle_form.
+NO_ANGLES, ANY_ANGLES, X_LOCKED, Z_LOCKED = range(4)
 # Places in World.tallies, which threads update atomically.
-MANIFOLDS_USED, TIES_USED, ESCAPES, SURPRISES, FASTEST, RUNAWAYS = range(6)
+MANIFOLDS_USED, TIES_USED, ESCAPES, SURPRISES, FASTEST, RUNAWAYS, PAIRS_FOUND = range(7)
 TALLIES = 8
 
 MAX_POINTS = 4
@@ -55,6 +57,7 @@ class Body(Record):
     turn_radius: Single  # how far the surface moves for each radian; 0 for a centred sphere
     surface_speed: Single  # the most that growth or deformation adds
     tension: Single  # Σ force × arm of the contacts that pulled on it in the last step
+    leeway: float  # the least room that its parts had in their boxes, less its motion since
     odometer: float  # surface motion by turning and deforming, so far
     friction: Single
     restitution: Single
@@ -85,7 +88,7 @@ class Trace(Record):
     twisted: Single3
     is_moving: bool
     is_driven: bool  # moved by keys, growth or deformation
-    is_crowded: bool
+    is_crowded: bool  # one of many that PGS solves
     is_surprised: bool  # the solver sent it far off its heading
 
 
@@ -95,6 +98,7 @@ class Member(Record):
     mode: int
     parent: int  # of the union-find forest
     ties: int
+    points: int  # of its ties
     island: int
     batch: int
     slot: int  # into World.changes, or -1 if it is not solved
@@ -164,13 +168,13 @@ class Pair(Record):
     first_manifold: int
     guard: int  # a joint that keeps them from touching until it breaks, or -1
     is_parting: bool  # they were joined inside each other, and do not touch until they have come apart
+    is_new: bool
     began_deep: bool  # they overlapped when first seen, and still do
     has_axis: bool  # only motion along `axis` uses up the slack
     axis: Single3
     part_a: int
     part_b: int
     manifold_room: int
-    looked_at: int  # the step of the last look
     seen_in: int  # the last pass that updated it
     next_pair: int
     simplex_count: int
@@ -260,7 +264,7 @@ class Joint(Record):
     is_broken: bool
     is_tracking: bool  # its rows' lags are up to date
     is_pinned: bool  # its three linear rows are locks, and may as well lie along the world's axes
-    has_angles: bool
+    angle_form: int
     is_troubled: bool  # it gaped in this frame
     collides: bool
     may_break: bool
@@ -285,6 +289,7 @@ class Island(Record):
     ties: int
     batch: int  # -1 while it sleeps
     drowsy_mode: int
+    points: int
     tumblers: int
     mass: float
     lightest: Single
@@ -307,6 +312,7 @@ class Batch(Record):
     sweeps: int  # how many it took
     factorisations: int
     residual: float  # the last sweep's root mean square change, in slops a step
+    is_masonry: bool  # it stands on faces, as a wall does and a heap does not
     is_flawed: bool  # it needs mending
     is_exact: bool  # all its rows were solved exactly
     is_crowd: bool
@@ -329,6 +335,7 @@ class World(Record):
     fastest: float  # the greatest surface speed
     sag: float  # twice the distance that gravity adds in a step
     gravity: Vec3
+    origin: Vec3  # of the broad phase's float32 boxes: amid the bodies
     frame: int
     step: int
     passes: int  # of collision detection

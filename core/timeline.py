@@ -16,15 +16,17 @@ from .collide.foresight import foresee_all
 from .dynamics.field_forces import Weather
 from .jit.memory import Memory
 from .jit.pool import Pool
+from .limits import MOST_BODIES, MOST_JOINTS, MOST_STEPS, Congestion, refuse_above
 from .scene import Scene, SceneError
 from .state import DYNAMIC, FASTEST, RESTING, World
 from .step import BODY_BLOCK, Stepper
 
 EFFORTS = {"DRAFT": 1, "FINAL": 2, "FINE": 4}
-import os
-STEP_RATE = int(os.environ.get("RATE",120))  # steps a second for each unit of effort
+STEP_RATE = 120  # steps a second for each unit of effort
 FALL = 0.08  # g h², in sizes of the small bodies, at an effort of 1
-MOST_REFINEMENT = 8  # of the step, for small bodies
+STEP_ANGLE = 0.8  # radians that a body may turn in a step, at an effort of 1
+FEW_BODIES = 400  # in a larger scene, one fast spinner does not shorten everyone's step
+MOST_REFINEMENT = 8  # of the step, for small bodies and for fast spins
 MOST_BREAK_STEPS = 100
 
 
@@ -35,6 +37,8 @@ class Timeline:
         for name, least in (("frames", 0), ("break_intervals", 1)):
             if not isinstance(getattr(scene, name), int | np.integer) or getattr(scene, name) < least:
                 raise SceneError(f"The scene's {name} must be a whole number, {least} or more.")
+        refuse_above(len(scene.bodies), MOST_BODIES, "bodies", "Split the shot.")
+        refuse_above(len(scene.joints), MOST_JOINTS, "joints", "Split the shot.")
         self._frame_time = Column([scene.frame_time], "frame_time", NOT_NEGATIVE, lambda _: "The scene")
         self._gravity = Column([scene.gravity], "gravity", FINITE, lambda _: "The scene", (3,))
         self._pool, self._break_intervals = pool, scene.break_intervals
@@ -54,11 +58,15 @@ class Timeline:
 
     def advance(self) -> None:
         first = self.world["step"]
-        for _ in self.steps_of_next_frame():
-            self.stepper.step()
-        if self.world["step"] > first:
-            self.world["elapsed"] += self.world["h"]
-            self.stepper.mend()
+        try:
+            for _ in self.steps_of_next_frame():
+                self.stepper.step()
+            if self.world["step"] > first:
+                self.world["elapsed"] += self.world["h"]
+                self.stepper.mend()
+        except Congestion as congestion:
+            name = self.bodies.label(congestion.args[0])
+            raise SceneError(f"{name} is among hundreds of bodies that lie inside each other. Move them apart.") from None
 
     def steps_of_next_frame(self) -> Iterator[int]:
         """Sets the world up for each step in turn. There are none if the frame is paused or nothing can move."""
@@ -103,7 +111,14 @@ class Timeline:
         if len(sizes):
             small = np.partition(sizes, len(sizes) // 20)[len(sizes) // 20]
             rate = min(max(rate, effort * sqrt(gravity / (FALL * small))), MOST_REFINEMENT * rate)
+        refuse_above(int(frame_time * rate), MOST_STEPS, "steps in a frame", "Shorten the frame or lower its speed.")
         steps, joints = max(ceil(frame_time * rate - 0.05), effort), self.world["joints"]
+        if len(sizes) < FEW_BODIES:
+            bodies = self.world["bodies"]
+            spin = np.sqrt(np.square(bodies["spin"][bodies["turn_radius"] > 0]).sum(1).max(initial=0.0))
+            # Whole multiples, so that the step does not change from frame to frame.
+            wanted = ceil(spin * frame_time * effort / (STEP_ANGLE * steps))
+            steps *= max(min(wanted, MOST_REFINEMENT, FEW_BODIES // max(len(sizes), 1)), 1)
         # An impact cannot be judged over less than a step.
         if (np.isfinite(joints["strength"]) & ~joints["is_broken"]).any():
             steps = max(steps, min(self._break_intervals, MOST_BREAK_STEPS))

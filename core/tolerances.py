@@ -3,8 +3,8 @@
 SLOP = 0.001  # overlap that is left alone; removing all of it would make resting contacts flicker
 MARGIN = 0.01  # a contact this near is solved, in case another impulse closes it within the step
 FRESH = 0.001  # relative motion after which a manifold is found again
-FRESH_IN_CROWD = 0.03  # the same in a large pile, where it also lapses with age
-LAPSE_STEPS = 10  # the age at which a crowd's manifold is held to 3 × FRESH
+FRESH_IN_CROWD = 0.07  # the same among many bodies,
+FRESH_WHEN_SEEN = 0.008  # but at the end of a frame only this
 SWEEP_STRIDE = 0.02  # a pair that closes by less than this in a step needs no search for the time of impact
 THINNEST = 0.005  # a flat moving shape is padded by this, so that it has two sides
 PUSH_SHARE = 0.5  # of an overlap or a joint's error, removed in a step
@@ -23,5 +23,6 @@ BOUNCE_STEPS = 5  # an impact slower than this many steps of free fall does not 
 MAX_FRICTION = 10.0
 RUNAWAY = 1e7  # sizes a step; a faster body is stopped, well before float32 overflows
 
+MANY_BODIES = 500  # awake at once
 CROWD = 256  # constraints from which an island is a large pile
 UNEVEN_MASSES = 10.0  # the ratio from which PGS is too slow to converge

@@ -96,6 +96,7 @@ class Bodies:
         rows["scale"], rows["rotation"] = scale, normalised(self._at("rotation", 0))
         rows["position"] = self._at("position", 0) + rotate(rows["rotation"], rows["centre"] * scale)
         rows["can_move"][:, :3], rows["can_turn"][:, :3] = (1 - self._at(name, 0) for name in VECTORS if "lock" in name)
+        self._world["origin"] = np.median(rows["position"], axis=0)
         self.parts.lay_out(self._world, scale)
         self._world["bounds"]["body"] = self._world["parts"]["body"]
         self.parts.fit(self._world, everyone, (scale, scale), self._at("mass", 0), self._at("margin", 0))

@@ -12,12 +12,11 @@ from ..jit.memory import Memory
 from ..keyed import Keyed
 from ..rotations import compose, inverse, normalised, rotate
 from ..scene import Axis, Joint, SceneError
-from ..state import GROUP_ROWS, LIMIT, LOCK, MOTOR, SPRING
+from ..state import ANY_ANGLES, GROUP_ROWS, LIMIT, LOCK, MOTOR, NO_ANGLES, SPRING, X_LOCKED, Z_LOCKED
 from .columns import DIRECTION, FINITE, FRACTION, NOT_NEGATIVE, UP_TO_INFINITY, Column, label
 from .shapes import firsts
 
 DRIVES = {"stiffness": NOT_NEGATIVE, "damping": NOT_NEGATIVE, "motor_speed": FINITE, "motor_force": UP_TO_INFINITY}
-Y_TO_Z = np.array([0.5, -0.5, -0.5, -0.5])  # renames a frame's axes: (Z, X, Y) become (X, Y, Z)
 
 RowPlan = tuple[int, int, float, float, Axis]  # kind, axis, sign, limit, and where its drive is set
 
@@ -30,15 +29,10 @@ def _is_on(setting: Any) -> bool:
     return isinstance(setting, Keyed) or setting != 0
 
 
-def _plan(axes: tuple[Axis, ...]) -> tuple[list[RowPlan], bool]:
-    """The rows, and whether the frame is turned by Y_TO_Z. Rows that must hold come last, and so have the last word."""
+def _plan(axes: tuple[Axis, ...]) -> tuple[list[RowPlan], int]:
+    """The rows, and the form of the angles. Rows that must hold come last, and so have the last word."""
     if len(axes) != 6 or not all(isinstance(axis, Axis) for axis in axes):
         raise ValueError("its linear and angular must be three Axis each")
-    x, y, z = axes[3:]
-    # The Y angle only reaches a right angle, so a hinge about Y becomes one about Z.
-    is_turned = x.lower == x.upper == z.lower == z.upper == 0 and not _is_locked(y)
-    if is_turned:
-        axes = tuple(axes[k] for k in (2, 0, 1, 5, 3, 4))
     drives: list[RowPlan] = []
     holds: list[RowPlan] = []
     for index in (3, 4, 5, 0, 1, 2):
@@ -54,7 +48,9 @@ def _plan(axes: tuple[Axis, ...]) -> tuple[list[RowPlan], bool]:
             drives.append((SPRING, index, 1.0, 0.0, axis))
         ends = (1.0, axis.lower), (-1.0, axis.upper)
         holds += [(LIMIT, index, sign, limit, axis) for sign, limit in ends if abs(limit) < inf]
-    return drives + holds, is_turned
+    x, _, z = (axis.lower == axis.upper == 0 for axis in axes[3:])
+    has_angles = any(row[1] >= 3 for row in drives + holds)
+    return drives + holds, X_LOCKED if x else Z_LOCKED if z else ANY_ANGLES if has_angles else NO_ANGLES
 
 
 class Joints:
@@ -79,8 +75,7 @@ class Joints:
         table["a"], table["b"] = [joint.a for joint in joints], [joint.b for joint in joints]
         table["collides"] = column("collide", FRACTION).values
         rotation = normalised(column("rotation", DIRECTION, (4,)).values)
-        is_turned = np.array([is_turned for _, is_turned in plans], bool)
-        rotation[is_turned] = compose(rotation[is_turned], Y_TO_Z)
+        table["angle_form"] = [form for _, form in plans]
         position, bodies = column("position", FINITE, (3,)).values, world["bodies"]
         for end in "ab":
             back = inverse(bodies["rotation"][table[end]])
@@ -118,7 +113,6 @@ class Joints:
             name: Column([getattr(row[4], name) for row in flat], name, rule, lambda row: self.label(owner[row]))
             for name, rule in DRIVES.items()
         }
-        table["has_angles"] = np.bincount(owner, axis >= 3, len(table)) > 0
         table["may_break"] = np.isfinite(self._strength.values)
         table["may_break"][self._strength.keyed] = True
         locks = np.bincount(owner, np.where(axis < 3, np.where((kind == LOCK) & (limit == 0), 1, 9), 0), len(table))

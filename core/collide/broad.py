@@ -6,13 +6,15 @@ are made afresh, in the order of space, and each pair takes over what its predec
 
 from __future__ import annotations
 
+from ..jit.atomics import atomic_add, atomic_load
 from ..jit.kernels import inline, kernel
 from ..jit.memory import Memory
 from ..jit.pool import Pool
 from ..jit.records import local
 from ..jit.vectors import LANES
+from ..limits import MOST_PAIRS, Congestion
 from ..maths import largest
-from ..state import ESCAPES, MANIFOLDS_USED, Bounds, Pair, World
+from ..state import ESCAPES, MANIFOLDS_USED, PAIRS_FOUND, Bounds, Pair, World
 from .foresight import roomy_box
 from .tree import EMPTY_HIGH, EMPTY_LOW, Walk, arrange, begin_walk, next_overlap, refit, set_box
 
@@ -26,6 +28,7 @@ def plant_tree(w: World, start: int, stop: int) -> None:
         bounds, body = w.bounds[leaf.item], w.bodies[w.parts[leaf.item].body]
         bounds.low, bounds.high = roomy_box(w, w.parts[leaf.item], body)
         bounds.old_low, bounds.old_high, bounds.first_pair = EMPTY_LOW, EMPTY_HIGH, -1
+        body.leeway = 0.0
         leaf.centre = (bounds.low + bounds.high) * 0.5
     arrange(w.leaves, w.nodes)
     searchers, ordered = 0, 0
@@ -114,15 +117,18 @@ def _begin_pair(w: World, index: int, part_a: int, part_b: int) -> None:
         return
     pair: Pair = w.pairs[index]
     pair.part_a, pair.part_b, pair.body_a, pair.body_b = part_a, part_b, w.bounds[part_a].body, w.bounds[part_b].body
-    pair.slack, pair.has_axis, pair.looked_at, pair.seen_in = -1.0, False, -1, -1
+    pair.slack, pair.has_axis, pair.is_new, pair.seen_in = -1.0, False, True, -1
     pair.guard, pair.is_parting, pair.began_deep = find_guard(w, pair.body_a, pair.body_b), False, False
     pair.first_manifold, pair.manifold_count, pair.manifold_room, pair.simplex_count = 0, 0, 0, 0
 
 
 @kernel
 def count_pairs(w: World, start: int, stop: int) -> None:
+    found, is_hopeless = 0, atomic_load(w.tallies, PAIRS_FOUND) > MOST_PAIRS
     for searcher in range(start, stop):
-        w.finds[searcher].count = _search(w, searcher, -1)
+        w.finds[searcher].count = 0 if is_hopeless else _search(w, searcher, -1)
+        found += w.finds[searcher].count
+    atomic_add(w.tallies, PAIRS_FOUND, found)
 
 
 @kernel
@@ -168,10 +174,12 @@ def update_pairs(world: Memory, pool: Pool) -> None:
     pool.run(plant_tree if rebuild else grow_boxes, world, 1)
 
     searchers = world["searcher_count"]
+    world["tallies"][PAIRS_FOUND] = world["pair_count"]
     pool.run(count_pairs, world, searchers, SEARCH_BLOCK)
     finds = world["finds"][:searchers]
     finds["first"] = world["pair_count"] + finds["count"].cumsum() - finds["count"]
-    pair_count = int(world["pair_count"]) + int(finds["count"].sum())
+    if (pair_count := int(world["tallies"][PAIRS_FOUND])) > MOST_PAIRS:
+        raise Congestion(int(world["bounds"]["body"][world["searchers"][finds["count"].argmax()]]))
     world.reserve("pairs", pair_count, keep=not rebuild)
     world["pair_count"] = pair_count
     pool.run(list_pairs, world, searchers, SEARCH_BLOCK)

@@ -45,6 +45,7 @@ class _Surroundings(Record):
     most_slope: float
     lowest: float
     highest: float
+    outward: Vec3  # of an edge of a closed mesh
 
 
 @inline
@@ -61,10 +62,15 @@ def _include(around: _Surroundings, way: Vec3, normal: Vec3) -> None:
 
 
 @inline
+def _winding(shapes: Shapes, mesh: Convex) -> float:
+    handedness = 1.0 if dot(cross(mesh.basis.x, mesh.basis.y), mesh.basis.z) > 0 else -1.0
+    return handedness * shapes.geometries[mesh.geometry].winding
+
+
+@inline
 def _outward(shapes: Shapes, mesh: Convex) -> Vec3:
     """The triangle's outward normal; zero on an open mesh."""
-    handedness = 1.0 if dot(cross(mesh.basis.x, mesh.basis.y), mesh.basis.z) > 0 else -1.0
-    return triangle_normal(mesh) * (handedness * shapes.geometries[mesh.geometry].winding)
+    return triangle_normal(mesh) * _winding(shapes, mesh)
 
 
 @inline
@@ -141,9 +147,11 @@ def _around_edge(shapes: Shapes, mesh: Convex, edge: int, normal: Vec3, around: 
     start, wing = mesh.corners[edge], shapes.triangles[mesh.triangle].wings[edge]
     along = unit(mesh.corners[(edge + 1) % 3] - start)
     _clear(around)
+    around.outward = NULL
     for side in range(2 if wing >= 0 else 1):
         way = (mesh_vertex(shapes, mesh, wing) if side else mesh.corners[(edge + 2) % 3]) - start
         _include(around, way - along * dot(way, along), normal)
+        around.outward += unit(cross(way, along) if side else cross(along, way)) * _winding(shapes, mesh)
 
 
 @kernel
@@ -172,15 +180,17 @@ def _edges_on_edges(w: World, e: Encounter, found: Patches, limits: _Limits) -> 
                 above, below = (around_b, around_a) if side else (around_a, around_b)
                 if above.least_slope < -LEAN or below.most_slope > LEAN:
                     continue
+                facing_a, facing_b = -dot(normal, around_a.outward), dot(normal, around_b.outward)
+                if min(facing_a, facing_b) < 0:
+                    continue
                 allowed = limits.slop - dot(way, normal)
                 if not _edge_goes_on(shapes, e.a, i, s, beyond_a < allowed, -normal):
                     continue
                 if not _edge_goes_on(shapes, e.b, j, t, beyond_b < allowed, normal):
                     continue
                 extent = above.highest - below.lowest
-                if extent < limits.slop:
-                    facing = dot(normal, _outward(shapes, e.a) - _outward(shapes, e.b))
-                    extent = HUGE if facing < 0 else -HUGE if facing > 0 else extent
+                if min(facing_a, facing_b) > 0 or (extent < limits.slop and max(facing_a, facing_b) > 0):
+                    extent = HUGE
                 if _is_in_reach(limits, normal, dot(way, normal), extent):
                     record_contact(w, e, found, normal, e.a.corners[i] + u * s, dot(way, normal))
 

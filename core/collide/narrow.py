@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Annotated
 
+import numpy as np
+
 from ..geometry import MESH
 from ..jit.atomics import atomic_add
 from ..jit.kernels import inline, kernel
@@ -14,9 +16,10 @@ from ..jit.memory import Memory
 from ..jit.pool import Pool
 from ..jit.records import Array, Record, local
 from ..jit.vectors import Vec3, cross, dot
+from ..limits import CONTACTS_FOR_EACH_PART, FREE_CONTACTS, Congestion
 from ..maths import HUGE, length
 from ..state import MANIFOLDS_USED, TIES_USED, Pair, Tie, Trace, World
-from ..tolerances import FRESH, FRESH_IN_CROWD, LAPSE_STEPS, MARGIN, TROUBLE
+from ..tolerances import FRESH, FRESH_IN_CROWD, FRESH_WHEN_SEEN, MARGIN, TROUBLE
 from .broad import find_guard
 from .convex import begin_convex
 from .manifolds import clear_impulses, store_manifolds
@@ -83,7 +86,7 @@ def _look(w: World, index: int) -> bool:
             clearance = collide_triangles(w, pair, e, sweep, found, room)
         slack = min(max(clearance - margin, margin), fresh if found.count else HUGE)
 
-    if pair.looked_at < 0 or pair.began_deep:
+    if pair.is_new or pair.began_deep:
         pair.began_deep = _depth(found) > MARGIN and (pair.began_deep or w.step == 0)
     if pair.is_parting or pair.guard >= 0:
         pair.is_parting = _depth(found) > TROUBLE / 2
@@ -93,7 +96,7 @@ def _look(w: World, index: int) -> bool:
         return False
     # Manifolds made for a later moment of the step do not outlive it.
     pair.slack = 0.0 if found.count and e.a.clock > w.elapsed else max(slack, 0.0)
-    pair.offset, pair.odometer, pair.looked_at = a.position - b.position, a.odometer + b.odometer, w.step
+    pair.offset, pair.odometer, pair.is_new = a.position - b.position, a.odometer + b.odometer, False
     return True
 
 
@@ -107,8 +110,8 @@ def _is_due(w: World, pair: Pair, a: Trace, b: Trace) -> bool:
     turning = a.odometer + b.odometer - pair.odometer
     if pair.has_axis:
         return turning - dot(shift, pair.axis) > slack
-    if pair.manifold_count and w.step - pair.looked_at >= LAPSE_STEPS:
-        slack = min(slack, 3 * FRESH * w.manifolds[pair.first_manifold].size)
+    if pair.manifold_count and w.is_mending:
+        slack = min(slack, FRESH_WHEN_SEEN * w.manifolds[pair.first_manifold].size)
     return turning > slack or dot(shift, shift) > (slack - turning) ** 2
 
 
@@ -139,7 +142,7 @@ def collide_pairs(w: World, start: int, stop: int) -> None:
     for index in range(start, stop):
         pair = w.pairs[index]
         if pair.guard >= 0:
-            if pair.looked_at < 0:
+            if pair.is_new:
                 _look(w, index)
             if w.joints[pair.guard].is_yielding:
                 pair.guard, pair.slack = find_guard(w, pair.body_a, pair.body_b), -1.0
@@ -183,7 +186,9 @@ def collide(world: Memory, pool: Pool) -> None:
         world.reserve("ties", room + len(world["groups"]))
         tallies[TIES_USED] = 0
         pool.run(collide_pairs, world, pair_count, BLOCK)
+        if tallies[TIES_USED] > CONTACTS_FOR_EACH_PART * len(world["parts"]) + FREE_CONTACTS:
+            raise Congestion(int(np.bincount(world["loose_ties"]["a"][: tallies[TIES_USED]]).argmax()))
         if tallies[MANIFOLDS_USED] <= room:
             return
         wanted, tallies[MANIFOLDS_USED] = tallies[MANIFOLDS_USED], room
-        world.reserve("manifolds", wanted, keep=True)
+        world.reserve("manifolds", min(wanted, 4 * room), keep=True)

@@ -54,7 +54,7 @@ def _glances_off(shapes: Shapes, e: Encounter, sweep: Sweep) -> bool:
         return False
     for face in range(face_count(shapes, e.b)):
         direction = face_direction(shapes, e.b, face)
-        if -0.5 < dot(direction, e.normal) < 0.9 and -dot(sweep.travel, direction) < 0.1 * closing:
+        if dot(direction, e.normal) > -0.5 and -dot(sweep.travel, direction) < 0.1 * closing:
             separation = probe(shapes, e, direction)
             if separation - padding > -1.5 * SLOP * e.size:
                 e.normal, e.separation = direction, separation
@@ -64,7 +64,7 @@ def _glances_off(shapes: Shapes, e: Encounter, sweep: Sweep) -> bool:
 
 @kernel
 def collide_solids(w: World, pair: Pair, e: Encounter, sweep: Sweep, found: Patches) -> None:
-    shapes, is_first_look = w.shapes[0], pair.looked_at < 0
+    shapes, is_first_look = w.shapes[0], pair.is_new
     if is_first_look:
         e.normal, e.count = way_out(w, e.b, e.a.position), 0
     else:

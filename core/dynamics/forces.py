@@ -8,6 +8,7 @@ from ..jit.kernels import inline, kernel
 from ..jit.vectors import Vec3, dot
 from ..maths import NULL, Mat3, apply, apply_transposed, length, product, scaled
 from ..state import DYNAMIC, Body, World
+from ..tolerances import UNEVEN_MASSES
 
 
 @inline
@@ -58,9 +59,14 @@ def apply_forces(w: World, start: int, stop: int) -> None:
             inertia += extra
             spin += apply(principal, apply_transposed(principal, body.mean_spin - spin) * extra / inertia)
             body.free_spin = spin = spin * body.can_turn
+        inverse_mass = body.inverse_mass
+        if w.is_mending and w.batches[w.members[index].batch].is_crowd:
+            # PGS would take too long to lift a heavy body off light ones, and mending changes no velocity.
+            lightening = max(1.0 / (UNEVEN_MASSES * w.islands[w.members[index].island].lightest * inverse_mass), 1.0)
+            inverse_mass, inertia = inverse_mass * lightening, inertia / lightening
         if dot(body.can_turn, body.can_turn) < 3:
             solid.root = _locked_root(body, principal, inertia)
         else:
             solid.root = scaled(principal, 1.0 / Vec3(sqrt(inertia.x), sqrt(inertia.y), sqrt(inertia.z)))
-        solid.inverse_mass = body.can_move * body.inverse_mass
+        solid.inverse_mass = body.can_move * inverse_mass
         solid.velocity, solid.spin, body.tension = velocity * passing, spin * passing, body.tension * (1 - passing)

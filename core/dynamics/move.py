@@ -9,9 +9,9 @@ from ..jit.atomics import atomic_add
 from ..jit.kernels import inline, kernel
 from ..jit.vectors import Vec3, cross, dot
 from ..maths import NULL, Quat, apply, apply_transposed, compose, length, matrix, normalised, tangent_ratio, turned
-from ..state import ANIMATED, DYNAMIC, RUNAWAYS, STATIC, SURPRISES, Body, World
-from ..tolerances import RUNAWAY
-from .rest import drowsy_mode
+from ..state import ANIMATED, DYNAMIC, RESTING, RUNAWAYS, STATIC, SURPRISES, Body, World
+from ..tolerances import MANY_BODIES, RUNAWAY
+from .rest import drowsy_mode, is_balanced
 
 PIECE_ANGLE = 0.25  # radians that one piece of a tumble may turn
 MAX_PIECES = 64
@@ -71,7 +71,7 @@ def mend_bodies(w: World, start: int, stop: int) -> None:
                 trace.moved, trace.twisted = shift, twist
                 body.position, body.rotation = body.position + shift, turned(body.rotation, twist)
                 body.axes, body.odometer = matrix(body.rotation), body.odometer + length(twist) * body.turn_radius
-                tally(w, foresee(w, index), 0.0)
+                tally(w, foresee(w, index, True), 0.0)
 
 
 @kernel
@@ -85,7 +85,7 @@ def find_surprises(w: World, start: int, stop: int) -> None:
             swerve = length(velocity - body.heading) * w.h
             if SURPRISE * body.thickness < min(swerve, length(velocity) * w.h) and swerve < RUNAWAY * body.size:
                 body.heading, body.heading_spin, trace.is_surprised = velocity, spin, True
-                tally(w, foresee(w, index), 0.0)
+                tally(w, foresee(w, index, True), 0.0)
                 atomic_add(w.tallies, SURPRISES, 1)
 
 
@@ -95,7 +95,8 @@ def _move_dynamic(w: World, index: int) -> None:
     velocity, spin = _solved(w, index)
     shift, twist = _pushed(w, index)
     trace.moved, trace.twisted = velocity * w.h + shift, spin * w.h + twist
-    if not length(trace.moved) + length(trace.twisted) * body.size < RUNAWAY * body.size:
+    turn = length(trace.twisted)
+    if not length(trace.moved) + turn * body.size < RUNAWAY * body.size:
         member.mode, body.is_lost = STATIC, True
         body.velocity, body.spin, trace.moved, trace.twisted = NULL, NULL, NULL, NULL
         atomic_add(w.tallies, RUNAWAYS, 1)
@@ -110,9 +111,16 @@ def _move_dynamic(w: World, index: int) -> None:
         body.rotation = turned(body.rotation, twist)
         body.axes = matrix(body.rotation)
     body.mean_spin += (body.spin - body.mean_spin) * 0.25
-    trace.is_crowded = member.batch >= 0 and w.batches[member.batch].is_crowd and not w.batches[member.batch].is_exact
-    member.is_tumbling = dot(trace.twisted, trace.twisted) > TUMBLE * TUMBLE
-    member.drowsy_mode = drowsy_mode(w, body, trace.is_crowded)
+    batch = w.batches[max(member.batch, 0)]
+    is_swept = member.batch >= 0 and not batch.is_exact
+    trace.is_crowded = is_swept and (batch.is_crowd or w.awake_count >= MANY_BODIES)
+    member.is_tumbling = turn > TUMBLE
+    if w.ends_frame:
+        member.drowsy_mode = drowsy_mode(w, body, is_swept and batch.is_crowd)
+    elif w.step == 0 and is_swept and batch.is_crowd and dot(shift, shift) == 0 and is_balanced(w, body):
+        member.drowsy_mode = RESTING
+    else:  # its island is awake, and may only stop between frames
+        member.drowsy_mode = DYNAMIC
 
 
 @kernel
@@ -130,6 +138,6 @@ def move_bodies(w: World, start: int, stop: int) -> None:
             continue
         body.odometer += length(trace.twisted) * body.turn_radius + body.surface_speed * w.h
         body.heading, body.heading_spin = body.velocity, body.spin
-        escapes += foresee(w, index)
+        escapes += foresee(w, index, False)
         fastest = max(fastest, surface_speed(body))
     tally(w, escapes, fastest)

@@ -17,6 +17,7 @@ from functools import cache
 from typing import Any
 
 from .atomics import atomic_add, atomic_load, atomic_replace, atomic_store, call_stage, yield_thread
+from .denormals import flush_denormals, restore_mode
 from .kernels import inline, kernel
 from .layouts import Long
 from .memory import Memory
@@ -87,17 +88,20 @@ def share(job: Job, stage: int, root: int, start: int, stop: int, block_size: in
 
 @kernel
 def _run(job: Job, root: int, stage: int, start: int, stop: int, block_size: int) -> bool:
+    mode = flush_denormals()
     share(job, stage, root, start, stop, block_size)
+    restore_mode(mode)
     return job.failed
 
 
 @kernel
 def _serve(job: Job, thread: int) -> None:
-    spins = 0
+    spins, mode = 0, flush_denormals()
     while atomic_load(job.words, IS_OPEN):
         spins = 0 if _work(job, thread) else spins + 1
         if spins > SPINS_BEFORE_YIELD:
             yield_thread()
+    restore_mode(mode)
 
 
 @cache

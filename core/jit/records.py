@@ -28,7 +28,7 @@ from numba.extending import (
 
 from .cache import CHECK_BOUNDS
 from .layouts import VEC6_LAYOUT, Group, Layout, Number, load_raw, shifted, store_raw
-from .primitive import BYTE, I32, I64, POINTER, declare, only_in_kernels, primitive
+from .primitive import BYTE, I32, I64, POINTER, call_external, declare, only_in_kernels, primitive
 from .vectors import INT_LANES, LANES, Vec3, Vec6
 
 T = TypeVar("T")
@@ -64,6 +64,11 @@ def view(array: Array[T], start: int, count: int) -> Array[T]:
 def place_of(record: Record) -> int:
     """Its address, which a pool hands to a stage as the root."""
     return only_in_kernels()
+
+
+def prefetch(record: Record) -> None:
+    """Asks the processor to fetch a record that will be read soon."""
+    only_in_kernels()
 
 
 def lanes_of(holder: Any, field: str) -> Array[Any]:
@@ -276,6 +281,13 @@ def _emit_view(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     return cgutils.make_anonymous_struct(builder, [*shifted(builder, [first], offset), count])
 
 
+def _emit_prefetch(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    for offset in range(0, sig.args[0].layout.dtype.itemsize, 64):
+        (line,) = shifted(builder, [args[0]], offset)
+        call_external(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
+    return context.get_dummy_value()
+
+
 def _lanes_rule(holder: ReferenceType, field: Any) -> Any:
     if not isinstance(field, types.StringLiteral):
         return None
@@ -290,4 +302,5 @@ def _emit_lanes(context: Any, builder: Any, sig: Any, args: Any) -> Any:
 primitive(local, lambda kind: ReferenceType(kind.layout, 1), _emit_local)
 primitive(view, lambda array, *_: array(array, types.int64, types.int64), _emit_view)
 primitive(lanes_of, _lanes_rule, _emit_lanes)
+primitive(prefetch, lambda _: types.none, _emit_prefetch)
 primitive(place_of, lambda _: types.int64, lambda _, builder, __, args: builder.ptrtoint(args[0], I64))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..geometry import BOX, CONE, CYLINDER, HULL, MESH, POINT, SEGMENT
 from ..keyed import Keyed
+from ..limits import MOST_TRIANGLES
 from ..motion import Floats
 from ..rotations import matrices, normalised
 from ..scene import Box, Capsule, Compound, Cone, Cylinder, Hull, Mesh, Shape, Sphere
@@ -81,6 +82,7 @@ class Catalogue:
             Entry(CYLINDER, Surface(_outline(-1, 1), _NO_TRIANGLES), CYLINDER_MOMENTS),
             Entry(CONE, Surface(np.vstack([_outline(-1), (0, 0, 1)]), _NO_TRIANGLES), CONE_MOMENTS),
         ]
+        self._triangles = 0
         self._pieces: dict[int, list[Piece]] = {}
 
     def pieces(self, shape: Shape) -> list[Piece]:
@@ -145,8 +147,12 @@ class Catalogue:
         triangles = _numbers(mesh.triangles, (-1, 3), "its mesh's triangles")
         if triangles.dtype.kind == "f" or triangles.min() < 0 or triangles.max() >= frames.shape[1]:
             raise ValueError("its mesh's triangles must be indices of its vertices")
+        self._triangles += len(triangles)
+        if self._triangles > MOST_TRIANGLES:
+            raise ValueError(f"its mesh takes the scene past the limit of {MOST_TRIANGLES:,} triangles; simplify it")
         surface = mesh_surface(frames, triangles.astype(np.int64))
-        if not len(surface.triangles):
+        a, b, c = surface.vertices[surface.triangles.T]
+        if not len(a) or (len(frames) == 1 and not np.cross(b - a, c - a).any()):
             return self._hull(frames[0].astype(float))
         volume = signed_volume(surface) if is_closed(surface.triangles) else 0.0
         winding = int(np.sign(volume)) if abs(volume) > 1e-7 * np.ptp(surface.vertices, axis=0).max() ** 3 else 0

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 import numpy as np
 
 from ..jit.atomics import atomic_replace, atomic_store
@@ -145,7 +143,6 @@ class Solver:
             loom.attach("previous_changes", previous)
             loom.allocate("taken", len(lanes))
             loom.allocate("keys", SHARED_TIES)
-            loom["tuning"] = tuned("PGS", [8, 8, 128, 0.003, 0.15, 30, 0.001, 1000, 0.01, 32, 2, 0.2, 64, 0.3, 2, 0.03])
 
     def solve(self, pool: Pool) -> None:
         if not self._world["batch_count"]:
@@ -173,10 +170,3 @@ class Solver:
             sizes |= {"rows": ROWS_FOR_EACH_TIE * ties, "links": 2 * edges, "bucket_links": edges, "updates": edges}
             for name, size in sizes.items():
                 system.reserve(name, size)
-
-
-def tuned(name, values):
-    for word in os.environ.get(name, "").split():
-        k, v = word.split("=")
-        values[int(k)] = float(v)
-    return values

@@ -88,7 +88,6 @@ class Loom(Record):
     residual: float  # of the last one: the sum of the squared changes, in slops a step
     is_pushing: bool
     is_shared: bool  # all threads work on it
-    tuning: Annotated[Array[float], 16]
     colour_count: int
     colour_starts: Annotated[Array[int], COLOURS + 2]  # into `lineups`
     taken: Array[Long]  # by the batch's body: a bit for each colour that it is in

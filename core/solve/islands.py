@@ -11,6 +11,8 @@ from ..tolerances import CROWD, UNEVEN_MASSES
 CHAIN_ALLOWANCE = 4  # block products for each body; a chain needs 3
 HARD_ALLOWANCE = 2000  # more for an island on which PGS would be slow to converge
 TUMBLING_SHARE = 0.25  # with more of its bodies turning, an island is no stack that has to stand
+SPARE_TIES = 128  # ties to the ground, and several between two bodies, cost nothing more
+MASONRY_POINTS = 3.2  # for each tie, on average
 POOL_TIES = 384  # easy islands share a batch up to this size
 
 
@@ -27,7 +29,7 @@ def _join(w: World, tie: Tie) -> None:
     members = w.members
     mine, other = (tie.a, tie.b) if members[tie.a].mode >= DYNAMIC else (tie.b, tie.a)
     member, other_mode = members[mine], members[other].mode
-    member.ties += 1
+    member.ties, member.points = member.ties + 1, member.points + tie.points
     member.is_jointed |= tie.points == 0
     if other_mode >= DYNAMIC:
         first, second = _root(members, mine), _root(members, other)
@@ -63,7 +65,7 @@ def _survey(w: World) -> int:
         if member.parent == index:
             member.island, island = count, w.islands[count]
             island.bodies, island.ties, island.batch, island.drowsy_mode = 0, 0, -1, ASLEEP
-            island.tumblers, island.mass, island.lightest, island.heaviest = 0, 0.0, HUGE, 0.0
+            island.points, island.tumblers, island.mass, island.lightest, island.heaviest = 0, 0, 0.0, HUGE, 0.0
             island.is_awake, island.is_grounded, island.is_jointed = False, False, False
             count += 1
         else:
@@ -71,7 +73,7 @@ def _survey(w: World) -> int:
         island = w.islands[member.island]
         island.bodies, island.ties, island.mass = island.bodies + 1, island.ties + member.ties, island.mass + member.mass
         island.lightest, island.heaviest = min(island.lightest, member.mass), max(island.heaviest, member.mass)
-        island.tumblers += member.is_tumbling
+        island.points, island.tumblers = island.points + member.points, island.tumblers + member.is_tumbling
         island.is_grounded |= member.is_grounded
         island.is_jointed |= member.is_jointed
         island.is_awake |= member.mode == DYNAMIC
@@ -92,7 +94,8 @@ def _allowance(island: Island, is_uneven: bool) -> int:
     if not is_hard and (island.bodies < 3 or not island.is_grounded or _is_tumbling(island)):
         return 0
     allowance = CHAIN_ALLOWANCE * island.bodies + HARD_ALLOWANCE * is_hard
-    return allowance if is_hard or island.ties < max(2 * island.bodies, 64) else 0
+    is_too_dense = island.bodies + 2 * island.ties > allowance + HARD_ALLOWANCE * is_hard + SPARE_TIES
+    return 0 if is_too_dense and not island.is_jointed else allowance
 
 
 @inline
@@ -100,7 +103,8 @@ def _new_batch(w: World) -> Batch:
     batch = w.batches[w.batch_count]
     batch.bodies, batch.ties, batch.allowance, batch.mass, batch.sweeps = 0, 0, 0, 0.0, 0
     batch.is_crowd, batch.is_uneven, batch.is_jointed, batch.is_done = False, False, False, False
-    batch.joint_ties, batch.factorisations, batch.residual, batch.is_tumbling, batch.is_exact = 0, 0, 0.0, False, False
+    batch.joint_ties, batch.factorisations, batch.residual = 0, 0, 0.0
+    batch.is_tumbling, batch.is_masonry, batch.is_exact, batch.is_flawed = False, False, False, False
     w.batch_count += 1
     return batch
 
@@ -120,6 +124,7 @@ def _make_batches(w: World, island_count: int) -> None:
             island.batch, batch = w.batch_count, _new_batch(w)
             batch.allowance, batch.is_crowd = allowance, island.ties >= CROWD
             batch.is_uneven, batch.is_jointed, batch.is_tumbling = is_uneven, island.is_jointed, _is_tumbling(island)
+            batch.is_masonry = island.points > MASONRY_POINTS * island.ties and not batch.is_tumbling
         else:
             if shared < 0 or w.batches[shared].ties >= POOL_TIES:
                 shared = w.batch_count
@@ -158,7 +163,8 @@ def _seat_bodies(w: World) -> None:
                 _stop(w, index, island.drowsy_mode)
             continue
         if member.mode != DYNAMIC:
-            member.mode, w.bodies[index].slow_seconds, w.bodies[index].still_seconds = DYNAMIC, 0.0, 0.0
+            member.mode, member.drowsy_mode = DYNAMIC, DYNAMIC
+            w.bodies[index].slow_seconds, w.bodies[index].still_seconds = 0.0, 0.0
         w.awake_count += 1
         if island.batch >= 0:
             batch = w.batches[island.batch]
@@ -171,7 +177,7 @@ def _seat_bodies(w: World) -> None:
 def find_islands(w: World, start: int, stop: int) -> None:
     for index in range(w.body_count):
         member = w.members[index]
-        member.parent, member.ties, member.slot, member.batch = index, 0, -1, -1
+        member.parent, member.ties, member.points, member.slot, member.batch = index, 0, 0, -1, -1
         member.is_grounded, member.is_stirred, member.is_jointed = False, False, False
     _list_joints(w)
     for block in range(w.tie_block_count + 1):

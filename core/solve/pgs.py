@@ -6,9 +6,12 @@ conjugate gradient method (Silcowitz-Hansen, Niebe and Erleben, 2010), and it ca
 
 from __future__ import annotations
 
+from math import sqrt
+
 from ..jit.kernels import address_of, inline, kernel
 from ..jit.pool import WHOLE, share
-from ..jit.records import place_of
+from ..jit.records import lanes_of, place_of, prefetch
+from ..jit.vectors import LANES
 from ..maths import NULL
 from ..state import Batch
 from .bundles import COLOURS, Loom
@@ -18,11 +21,28 @@ from .joint_lanes import load_joints, note_joint_push, relax_joints, unload_join
 
 BUNDLE_BLOCK, BODY_BLOCK = 16, 512
 
+# Sweeps for each unit of effort.
+SWEEPS, CROWD_SWEEPS = 15, 4
+MASONRY_SWEEPS = 20
+STANDING_SWEEPS = 16  # the most for a heap that has stopped tumbling
+UNEVEN_SWEEPS = 48  # the most where heavy bodies meet light ones
+OPENING_SWEEPS = 2000  # in the first step, which has no warm start; what stands then hardly sags
+HEAP_OPENING_SWEEPS = 100
+PUSH_SWEEPS, MENDING_SWEEPS = 1, 32
+
+# Residuals, in slops a step. A crowd's are the root mean square over its ties, and the others' the root of the sum.
+SETTLED, CROWD_SETTLED, PUSH_SETTLED = 0.001, 0.003, 0.3
+TUMBLING_ROUGH, STANDING_ROUGH = 0.15, 0.04  # root mean square; above this, sweeps go on to the most
+MASONRY_SETTLED, OPENING_SETTLED = 1e-4, 1e-6
+
 
 @kernel
 def _load(loom: Loom, start: int, stop: int) -> None:
     for index in range(start, stop):
         if loom.lineups[index].points:
+            coming = loom.lineups[min(index + 1, stop - 1)]
+            for lane in range(LANES):
+                prefetch(loom.world[0].manifolds[lanes_of(coming, "items")[lane]])
             load_contacts(loom, loom.lineups[index])
         else:
             load_joints(loom, loom.lineups[index])
@@ -96,10 +116,35 @@ def _iterate(loom: Loom, batch: Batch, usual: int, most: int, settled: float, ro
     while True:
         _by_colour(loom, address_of(_sweep))
         sweeps, loom.residual = sweeps + 1, _residual(loom)
-        if not loom.residual > settled or (sweeps >= usual and (loom.residual < rough or sweeps >= most)):
+        if not loom.residual > settled**2 or (sweeps >= usual and (loom.residual < rough**2 or sweeps >= most)):
             return sweeps
         loom.momentum, last = loom.residual / last if loom.residual < last else 0.0, loom.residual
         _over(loom, address_of(_extrapolate), batch.first_slot, batch.first_slot + batch.bodies, BODY_BLOCK)
+
+
+@inline
+def _solve_velocities(loom: Loom, batch: Batch) -> None:
+    w, spread = loom.world[0], sqrt(batch.ties)
+    usual, settled = (CROWD_SWEEPS, CROWD_SETTLED * spread) if batch.is_crowd else (SWEEPS, SETTLED)
+    most = UNEVEN_SWEEPS if batch.is_uneven else usual if batch.is_tumbling else STANDING_SWEEPS
+    rough = (TUMBLING_ROUGH if batch.is_tumbling else STANDING_ROUGH) * spread
+    if batch.is_masonry:  # too few sweeps make a wall springy, and a tall one buckles
+        usual, most, settled = MASONRY_SWEEPS, UNEVEN_SWEEPS, min(settled, MASONRY_SETTLED * spread)
+    if w.step == 0:
+        usual = OPENING_SWEEPS if batch.is_masonry or batch.is_jointed else HEAP_OPENING_SWEEPS
+        settled = OPENING_SETTLED * spread
+    loom.changes, loom.change_lanes, loom.is_pushing = w.changes, loom.solved_lanes, False
+    batch.sweeps = _iterate(loom, batch, usual * w.effort, most * w.effort, settled, rough)
+    batch.residual = sqrt(loom.residual) / spread
+
+
+@inline
+def _solve_push(loom: Loom, batch: Batch) -> None:
+    w = loom.world[0]
+    loom.changes, loom.change_lanes, loom.is_pushing = w.pushes, loom.push_lanes, True
+    if _residual(loom) > PUSH_SETTLED**2:
+        _iterate(loom, batch, (MENDING_SWEEPS if w.is_mending else PUSH_SWEEPS) * w.effort, 0, PUSH_SETTLED, 0.0)
+        batch.residual = sqrt(loom.residual) if w.is_mending else batch.residual
 
 
 @kernel
@@ -107,33 +152,13 @@ def solve_by_sweeps(loom: Loom, batch: Batch) -> bool:
     """False, with nothing done, if the loom is too small."""
     if not line_up(loom, batch):
         return False
-    w, lineups = loom.world[0], loom.colour_starts[loom.colour_count]
+    lineups = loom.colour_starts[loom.colour_count]
     _over(loom, address_of(_clear), batch.first_slot, batch.first_slot + batch.bodies, BODY_BLOCK)
     _by_colour(loom, address_of(_load))
-
-    t = loom.tuning
-    usual, most = int(t[0]) * w.effort // 2, int(t[1]) * w.effort // 2
-    if batch.is_uneven:
-        most = int(t[2]) * w.effort // 2
-    settled, rough = t[3] ** 2 * batch.ties, t[4] ** 2 * batch.ties
-    if not batch.is_tumbling:
-        most, rough = max(most, int(t[9]) * w.effort // 2), t[15] ** 2 * batch.ties
-    if not batch.is_crowd:
-        usual, settled = int(t[5]), t[6] ** 2
-    if w.step == 0:
-        usual, settled = int(t[7]), settled * t[8] ** 2
-    loom.changes, loom.change_lanes, loom.is_pushing = w.changes, loom.solved_lanes, False
-    if not w.is_mending:
-        batch.sweeps = _iterate(loom, batch, usual, most, settled, rough)
-        batch.residual = (loom.residual / batch.ties) ** 0.5
-
+    if not loom.world[0].is_mending:
+        _solve_velocities(loom, batch)
     _over(loom, address_of(_unload), 0, lineups, BUNDLE_BLOCK)
-    loom.changes, loom.change_lanes, loom.is_pushing = w.pushes, loom.push_lanes, True
-    if _residual(loom) > t[11] ** 2:
-        most = int(t[12] if w.is_mending else t[14]) * w.effort // 2
-        batch.factorisations += _iterate(loom, batch, int(t[10]) * w.effort // 2, most, t[11] ** 2, t[13] ** 2)
-        if w.is_mending:
-            batch.residual = loom.residual**0.5
+    _solve_push(loom, batch)
     if batch.is_jointed:
         _over(loom, address_of(_note_pushes), 0, lineups, 4 * BUNDLE_BLOCK)
     return True

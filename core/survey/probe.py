@@ -156,7 +156,7 @@ class Probe:
             demand_rebuild(world)
             update_pairs(world, pool)
             world["parts"]["padding"] = padding
-            world["pairs"]["slack"] = world["pairs"]["looked_at"] = -1
+            world["pairs"]["slack"], world["pairs"]["is_new"] = -1, True
             collide(world, pool)
             world["h"] = h
         return self._read(only_active=False)

@@ -1,0 +1,86 @@
+"""The cache and the bounds checks, on a small kernel beside a copy of the compiler."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from cairn.core.jit import cache
+
+CALLEE = """
+from .jit.kernels import inline
+
+@inline
+def factor():
+    return {}
+"""
+MAIN = """
+import sys
+from .callee import factor
+from .jit import kernels
+from .jit.layouts import Indices, Single
+from .jit.memory import Memory
+from .jit.pool import Pool
+from .jit.records import Array, Record
+
+class Root(Record):
+    numbers: Array[Single]
+    picks: Indices
+
+@kernels.kernel
+def multiply(root: Root, start: int, stop: int) -> None:
+    root.numbers[root.picks] = root.numbers[root.picks] * factor()
+
+compiled, compile_one = [], kernels.Kernel._compile
+kernels.Kernel._compile = lambda self: compiled.append(self.__name__) or compile_one(self)
+memory = Memory(Root)
+memory["numbers"], memory["picks"] = [1.0] * 8, [*range(7), int(sys.argv[1])]
+Pool(1).run(multiply, memory, 1)
+print(int(memory["numbers"].sum()), "compiled" if "multiply" in compiled else "cached")
+"""
+
+
+@pytest.fixture
+def toy(tmp_path):
+    shutil.copytree(cache.CORE / "jit", tmp_path / "toy" / "jit")
+    (tmp_path / "toy" / "callee.py").write_text(CALLEE.format(2))
+    (tmp_path / "toy" / "main.py").write_text(MAIN)
+    return tmp_path
+
+
+def start(folder, last=7, **variables):
+    environment = {**os.environ, "CAIRN_CACHE_DIR": str(folder / "cache"), "CAIRN_CHECK_BOUNDS": "0", **variables}
+    command = [sys.executable, "-B", "-m", "toy.main", str(last)]
+    return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+
+
+def output(process):
+    return process.communicate(timeout=300)[0].decode().strip()
+
+
+def test_the_cache_is_shared_never_stale_and_heals(toy):
+    racing = [start(toy), start(toy)]
+    assert [output(process).split()[0] for process in racing] == ["16", "16"]
+    assert output(start(toy)) == "16 cached"
+
+    (toy / "toy" / "callee.py").write_text(CALLEE.format(3))
+    assert output(start(toy)) == "24 compiled"
+
+    for path in (toy / "cache").glob("main.*"):
+        path.write_bytes(path.read_bytes()[:-40] + bytes(40) + b"!")
+    assert output(start(toy)) == "24 compiled"
+    assert output(start(toy)) == "24 cached"
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(toy):
+    (toy / "cache").write_text("a file where the folder should be")
+    text = output(start(toy))
+    assert text.endswith("16 compiled")
+    assert "CAIRN_CACHE_DIR" in text
+
+
+def test_bounds_checks_cover_each_lane_of_a_vector_access(toy):
+    assert output(start(toy, CAIRN_CHECK_BOUNDS="1")) == "16 compiled"
+    assert "IndexError: an index was out of bounds in multiply" in output(start(toy, 8, CAIRN_CHECK_BOUNDS="1"))

@@ -1,0 +1,82 @@
+"""Islands that are too large for the exact solve."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cairn.core import Body, Box, Scene, Simulation, Sphere, simulate
+from cairn.scenes import shots
+from cairn.scenes.overlap import overlap
+from cairn.tests.core.support import floor
+
+BRICK = Box((0.2, 0.1, 0.05))
+
+
+def wall(courses, width, gap=0.0):
+    return [
+        Body(BRICK, position=(0.402 * (k + course % 2 / 2), 0, 0.05 + (0.1 + gap) * course), friction=0.8)
+        for course in range(courses)
+        for k in range(width - course % 2)
+    ]
+
+
+@pytest.mark.parametrize("gap", [0.0, 0.0002])
+def test_a_tall_wall_stands_still(gap):
+    motion = simulate(Scene(bodies=[floor(friction=1), *wall(40, 12, gap)], frames=96))
+    settled = motion.position[0] * (1, 1, 0.1 / (0.1 + gap))
+    assert np.abs(motion.position[12:, 1:] - settled[1:]).max() < (0.01 if gap else 0.002)
+    assert np.abs(motion.velocity[-1]).max() < 0.005
+
+
+def test_a_heavy_body_does_not_sink_into_a_large_island():
+    bricks = [
+        Body(Box((0.25, 0.25, 0.1)), position=(0.501 * (x + z % 2 / 2), 0.501 * (y + z % 2 / 2), 0.1 + 0.2 * z))
+        for x, y, z in np.ndindex(8, 8, 6)
+    ]
+    scene = Scene(bodies=[floor(), *bricks, Body(Box((0.6,) * 3), position=(2, 2, 2.3), mass=1000)], frames=48)
+    motion = simulate(scene)
+    assert motion.position[-1, -1, 2] == pytest.approx(1.8, abs=0.005)
+    assert overlap(motion, scene, range(0, 49, 2)) < 0.005
+
+
+def test_a_tray_with_more_contacts_than_colours_carries_them_all():
+    tray = Body(Box((3, 3, 0.1)), position=(0, 0, 0.1), mass=5)
+    balls = [Body(Sphere(0.1), position=(0.25 * x - 2.4, 0.25 * y - 2.4, 0.35)) for x, y in np.ndindex(20, 20)]
+    motion = simulate(Scene(bodies=[floor(), tray, *balls], frames=12))
+    assert motion.position[-1, 2:, 2] == pytest.approx(0.3, abs=1e-3)
+
+
+SMALL_SHOTS = {
+    "crates": {"count": 800},
+    "rubble": {"count": 250},
+    "marbles": {"count": 500},
+    "silo": {"count": 900},
+    "building": {"bays": 4, "storeys": 3},
+    "curtain": {"chains": 3},
+}
+
+
+@pytest.mark.parametrize("name", SMALL_SHOTS)
+def test_small_versions_of_the_big_shots_meet_their_targets(name):
+    case = shots.CASES[name](**SMALL_SHOTS[name])
+    assert case.error(simulate(case.scene)) <= case.target
+
+
+@pytest.mark.parametrize("name", ["crates", "silo", "building", "curtain"])
+def test_any_number_of_threads_gives_the_same_bits(name):
+    scene = replace(shots.CASES[name](**SMALL_SHOTS[name]).scene, frames=44)
+    one, *others = (simulate(scene, threads=threads) for threads in (1, 2, 5))
+    assert np.abs(one.spin[-1]).max() > 0.1
+    for other in others:
+        assert one.position.tobytes() == other.position.tobytes()
+        assert one.rotation.tobytes() == other.rotation.tobytes()
+
+
+def test_a_checkpoint_goes_on_with_the_same_bits():
+    scene = replace(shots.building(**SMALL_SHOTS["building"]).scene, frames=44)
+    with Simulation(scene) as first, Simulation(scene) as second:
+        while first.frame.index < 38:
+            first.step()
+        second.restore(first.checkpoint())
+        assert list(first)[-1].position.tobytes() == list(second)[-1].position.tobytes()

@@ -1,0 +1,68 @@
+"""Nothing passes through, and nothing that only passes near is hit."""
+
+import numpy as np
+import pytest
+
+from cairn.core import Body, Box, Hull, Scene, Sphere, simulate
+from cairn.scenes.parts import sheet
+from cairn.tests.core.support import FLOORS, about, corners, energy, floor, hull_mesh, matrices
+
+NO_GRAVITY = (0, 0, 0)
+CUBES = {"box": Box((0.1,) * 3), "sphere": Sphere(0.1), "mesh": hull_mesh(corners(0.1))}
+
+
+@pytest.mark.parametrize("speed", [5, 60, 900])
+@pytest.mark.parametrize("target", CUBES)
+@pytest.mark.parametrize("shot", CUBES)
+@pytest.mark.parametrize("clearance", [0.002, -0.02])
+def test_a_near_miss_is_a_miss_and_a_graze_is_a_hit(shot, target, speed, clearance):
+    bodies = [
+        Body(CUBES[shot], position=(-1.013, 0.2 + clearance, 0), velocity=(speed, 0, 0)),
+        Body(CUBES[target], velocity=(-speed / 3, 0, 0)),
+    ]
+    motion = simulate(Scene(bodies=bodies, gravity=NO_GRAVITY, frames=8))
+    change = np.abs(motion.velocity[-1] - motion.velocity[0]).max() / speed
+    assert change < 1e-6 if clearance > 0 else change > 0.05
+
+
+@pytest.mark.parametrize("ground", FLOORS)
+@pytest.mark.parametrize("spin", [30, 150, 600])
+@pytest.mark.parametrize("start", [0.0, 0.4, 1.1])
+def test_a_spinning_rod_does_not_cut_through_a_wall(ground, spin, start):
+    half = np.array([0.5, 0.02, 0.02])
+    rod = Body(Box(half), position=(0.1, 0.2, 0.7), rotation=about((0, 1, 0), start), velocity=(0, 0, -8))
+    rod.spin = (0, spin, 0)
+    scene = Scene(bodies=[floor(ground), rod], gravity=NO_GRAVITY, frames=40, frame_time=1 / 240 * 2)
+    motion = simulate(scene)
+    heights = motion.position[:, 1, 2, None] + matrices(motion.rotation[:, 1])[:, 2] @ corners(half).T
+    assert heights.min() > -0.005
+    assert energy(scene, motion).max() < 1.001 * energy(scene, motion)[0]
+    assert motion.velocity[-1, 1, 2] > -1
+
+
+@pytest.mark.parametrize("spin", [50, 200, 700])
+@pytest.mark.parametrize("height", [0.0, 0.033])
+def test_a_spinning_rod_hits_a_ball_only_in_its_path(spin, height):
+    rod = Body(Box((0.5, 0.01, 0.01)), spin=(0, 0, spin), mass=100)
+    ball = Body(Sphere(0.02), position=(0.1, 0.4, height), mass=0.01)
+    speed = np.linalg.norm(simulate(Scene(bodies=[rod, ball], gravity=NO_GRAVITY, frames=2)).velocity[-1, 1])
+    assert speed == 0 if height else 0.7 < speed / (spin * 0.412) < 1.6
+
+
+@pytest.mark.parametrize("wall", [sheet(2, 4), Hull(corners((2, 2, 0)))], ids=["mesh", "hull"])
+def test_what_is_struck_is_not_driven_through_a_wall(wall):
+    hammer = Body(Sphere(0.2), position=(0, 0, 1.5), velocity=(0, 0, -120), mass=50)
+    pebble = Body(Sphere(0.03), position=(0, 0, 0.15), mass=0.1)
+    motion = simulate(Scene(bodies=[Body(wall, mass=0), hammer, pebble], gravity=NO_GRAVITY, frames=6))
+    assert motion.position[:, 2, 2].min() > 0.028
+
+
+@pytest.mark.parametrize("speed", [1, 8])
+@pytest.mark.parametrize("shape", [Box((0.2, 0.2, 0.1)), Sphere(0.1)], ids=["box", "ball"])
+def test_nothing_trips_on_the_seams_of_a_tiled_floor(shape, speed):
+    tile = Box((0.25, 1, 0.25))
+    tiles = [Body(tile, position=(0.5 * k, 0, -0.25), mass=0) for k in range(36)]
+    puck = Body(shape, position=(0, 0, 0.1), velocity=(speed, 0, 0), friction=0)
+    motion = simulate(Scene(bodies=[puck, *tiles], frames=48))
+    assert motion.position[-1, 0, 0] == pytest.approx(2 * speed, rel=1e-3)
+    assert np.ptp(motion.position[:, 0, 2]) < 1e-3

@@ -1,0 +1,16 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cairn.core import simulation
+from cairn.tests.core.random_scenes import check
+
+
+def test_random_scenes_are_finite_gain_no_energy_and_do_not_depend_on_threads(monkeypatch):
+    monkeypatch.setattr(simulation, "THREADED_BODIES", 0)
+
+    @settings(max_examples=40, derandomize=True, deadline=None, database=None)
+    @given(st.integers(0, 2**32 - 1))
+    def run(seed):
+        check(seed, threads=(1, 2, 5))
+
+    run()
