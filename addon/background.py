@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable
 from threading import Thread
 from time import perf_counter, sleep
@@ -13,8 +12,6 @@ import bpy
 from . import warming
 from .bake import Job
 
-RECENT = 30  # the frames whose pace gives the time left
-
 
 class Worker(Thread):
     def __init__(self, scene: Any) -> None:
@@ -24,7 +21,7 @@ class Worker(Thread):
         self.on_end: Callable[[], None] = lambda: None
         self._scene_uid, self._start = scene.session_uid, perf_counter()
         self._is_compiled = warming.is_ready()
-        self._times: deque[float] = deque(maxlen=RECENT)
+        self._times: list[float] = []  # when each frame was done
 
     def run(self) -> None:
         try:
@@ -41,11 +38,11 @@ class Worker(Thread):
 
     def status(self) -> tuple[float, str]:
         """The fraction done, and words for it."""
-        solving, times = self.job.solving, self._times.copy()
+        solving, times = self.job.solving, self._times[len(self._times) // 2 :]  # the later half sets the pace
         if not solving.done and not self._is_compiled:
-            return 0.0, f"Compiling the solver, once only: {perf_counter() - self._start:.0f} s of about a minute"
+            return 0.0, f"Compiling once: {perf_counter() - self._start:.0f} s of about 60"
         if not solving.done:
-            return 0.0, "Checking the scene"
+            return 0.0, "Starting the solver"
         first = self.job.shot.first_frame
         text = f"Frame {first + solving.done} of {first + solving.total}"
         if not self.is_alive():

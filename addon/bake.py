@@ -39,13 +39,13 @@ class Job:
 
     def solve(self, progress: Progress | None = None) -> None:
         """Until the last frame, or until `is_stopped` is set. Any thread may call it."""
-        self._problems += overlap_messages(self.shot)
         with closing(self.solving.steps()) as steps:
             for done in steps:
                 if progress:
                     progress(done, self.solving.total)
                 if self.is_stopped:
                     break
+        self._problems += overlap_messages(self.shot, self.solving.overlaps)
 
     def finish(self, scene: Any) -> list[Message]:
         solving, motion = self.solving, self.solving.motion()

@@ -5,7 +5,9 @@ It is the same on any frame, with or without a bake, and after renaming or reloa
 
 from __future__ import annotations
 
+import marshal
 from array import array
+from collections.abc import Callable
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -21,10 +23,12 @@ from .properties import stored_settings
 TRANSFORM = ("location", "rotation_euler", "rotation_quaternion", "scale", "delta_scale")
 LOCKS = ("lock_location", "lock_rotation")
 JOINT = ("type", "enabled", "disable_collisions", "use_breaking", "breaking_threshold")
-WORLD = ("gravity", "use_gravity", "render.fps", "render.fps_base", "render.frame_map_old", "render.frame_map_new")
-WORLD += tuple(f"rigidbody_world.{name}" for name in ("time_scale", "substeps_per_frame"))
-WORLD += tuple(f"rigidbody_world.point_cache.frame_{end}" for end in ("start", "end"))
-WORLD += ("cairn.quality", "cairn.centre_of_mass")
+WORLD = (
+    *("gravity", "use_gravity", "cairn.quality", "cairn.centre_of_mass"),
+    *(f"render.{name}" for name in ("fps", "fps_base", "frame_map_old", "frame_map_new")),
+    *(f"rigidbody_world.{name}" for name in ("time_scale", "substeps_per_frame")),
+    *(f"rigidbody_world.point_cache.{name}" for name in ("frame_start", "frame_end")),
+)
 PLAIN = {bool, int, float, str}
 # These show in the interface alone.
 IDLE = {"name", "active", "is_active", "select", "show_expanded", "show_render", "show_in_editmode", "show_on_cage"}
@@ -86,12 +90,12 @@ class _Objects:
         if edited := _edited(stored_settings(obj), keyed):
             digest = crc32(repr(edited).encode(), digest)
         if joint := obj.rigid_body_constraint:
-            names = JOINT if joint.type in ("FIXED", "POINT") else _names(type(joint))
+            names = JOINT if joint.type in ("FIXED", "POINT") else _names(joint.__class__)
             digest = _settings(joint, names, keyed, "rigid_body_constraint.", digest)
             linked += joint.object1, joint.object2
-        if obj.field and obj.field.type != "NONE":
-            digest = _struct(obj.field, keyed, digest)
-        for item in (*obj.modifiers, *obj.constraints):
+        if (field := obj.field) and field.type != "NONE":
+            digest = _struct(field, keyed, digest)
+        for item in (*obj.modifiers, *obj.constraints) if obj.modifiers or obj.constraints else ():
             if not item.name.startswith(LABEL):
                 digest = _struct(item, keyed, digest)
                 linked.append(getattr(item, "target", None) or getattr(item, "object", None))
@@ -172,18 +176,26 @@ def _edited(settings: Any, keyed: set[str]) -> list[Any]:
 
 
 def _struct(struct: Any, keyed: set[str], digest: int) -> int:
-    return _settings(struct, _names(type(struct)), keyed, f"{struct.path_from_id()}." if keyed else "", digest)
+    return _settings(struct, _names(struct.__class__), keyed, f"{struct.path_from_id()}." if keyed else "", digest)
 
 
 def _settings(struct: Any, names: tuple[str, ...], keyed: set[str], prefix: str, digest: int) -> int:
     """Leaves out the values that are animated, as they change with the frame."""
     if keyed:
         names = tuple(name for name in names if prefix + name not in keyed)
-    values = attrgetter(*names)(struct) if len(names) > 1 else [attrgetter(name)(struct) for name in names]
-    return crc32(repr([value if type(value) in PLAIN else _plain(value) for value in values]).encode(), digest)
+    values = _reader(names)(struct)
+    # Version 2 of the format depends on the values alone.
+    return crc32(marshal.dumps([value if type(value) in PLAIN else _plain(value) for value in values], 2), digest)
+
+
+@cache
+def _reader(names: tuple[str, ...]) -> Callable[[Any], Any]:
+    return attrgetter(*names) if len(names) > 1 else lambda struct: [attrgetter(name)(struct) for name in names]
 
 
 def _plain(value: Any) -> Any:
     if type(value) in PLAIN:
         return value
-    return sorted(value) if isinstance(value, set) else value[:]
+    if isinstance(value, set):
+        return sorted(value)
+    return np.array(value).tolist() if hasattr(value, "row") else value[:]  # only a matrix has rows

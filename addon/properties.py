@@ -120,10 +120,9 @@ class CairnObjectSettings(PropertyGroup):
         options=set(),
     )
     spin: FloatVectorProperty(
-        name="Spin",
+        name="Spin per Second",
         description="Turn per second that the body is given at the start or at its release, about the world's axes",
-        subtype="XYZ",
-        unit="ROTATION",
+        subtype="EULER",
         step=100,
         options=set(),
     )

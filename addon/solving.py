@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from .. import core
 from .messages import Message
 from .shot import Shot
 from .transforms import Array
+
+if TYPE_CHECKING:
+    from ..core.survey.first_step import Overlaps
 
 KEPT = ("position", "rotation", "broken")
 
@@ -22,6 +25,7 @@ class Solving:
     def __init__(self, shot: Shot, threads: int, *, logs_events: bool = False, logs_loads: bool = False) -> None:
         self.done, self.total, self.seconds = 0, shot.scene.frames, 0.0
         self.latest: core.Frame | None = None
+        self.overlaps: Overlaps | None = None
         self.events: tuple[core.Impacts, core.Breaks] | None = None
         self.shares = np.zeros((self.total + 1, len(shot.scene.joints)), np.float16) if logs_loads else None
         self._scene, self._threads, self._logs_events = shot.scene, threads, logs_events
@@ -30,8 +34,11 @@ class Solving:
 
     def steps(self) -> Generator[int, None, None]:
         """Solves a frame at each turn. Close it to stop early."""
+        from ..core.survey.first_step import FirstStep
+
         start = perf_counter()
         with core.Simulation(self._scene, threads=self._threads) as simulation:
+            first_step = FirstStep(simulation)
             log = core.EventLog(simulation) if self._logs_events else None
             self._keep(simulation.frame)
             try:
@@ -43,7 +50,8 @@ class Solving:
                     yield self.done
                     start = perf_counter()
             finally:
-                self._notes, self.events = simulation.notes, log and (log.impacts, log.breaks)
+                self.overlaps = first_step.overlaps
+                self._notes, self.events = simulation.notes, (log.impacts, log.breaks) if log else None
 
     def _keep(self, frame: core.Frame) -> None:
         for name in KEPT:

@@ -47,4 +47,4 @@ def is_ready() -> bool:
 
 
 def is_compiling() -> bool:
-    return any(child.poll() is None for child in warm._children)
+    return warm.is_running()

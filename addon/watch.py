@@ -20,6 +20,8 @@ _revision = [0]
 
 
 class Watched(Generic[Answer]):
+    """Subscript it in annotations only: `typing` would cache the class, and bpy 4.5 then hangs at exit."""
+
     def __init__(self) -> None:
         self._answer: Answer | None = None
         self._answered: Hashable = None

@@ -218,6 +218,16 @@ def tools(user: User) -> Steps:
     user.area("PROPERTIES")[0].spaces[0].context = "SCENE"
 
 
+def menus(user: User) -> Steps:
+    area, region = user.area("VIEW_3D")
+    for call, name in ((ops.wm.call_menu, "VIEW3D_MT_object_rigid_body"), (ops.wm.call_panel, "VIEW3D_PT_overlay")):
+        yield from user.to_viewport()
+        with context.temp_override(window=user.window, area=area, region=region):
+            call(name=name)
+        yield from user.look(f"menu-{name[10:]}")
+        yield from user.press("ESC")
+
+
 def example(user: User) -> Steps:
     settings = context.scene.cairn
     settings.show_shapes = settings.show_centres = settings.show_contacts = False
@@ -225,12 +235,12 @@ def example(user: User) -> Steps:
     yield from user.press("A")
     yield from user.press("DEL")
     yield from user.search("collapsing building")
-    user.aim((0, 0, 3), 22)
+    user.aim((0, 0, 3), 20)
     yield from user.search("rigid body check loads")
     yield from user.look("4-loads")
     context.scene.rigidbody_world.point_cache.frame_end = 20_000
     yield from user.click("cairn.bake")
-    yield from until(has_solved(40))
+    yield from until(has_solved(55))
     yield from user.look("5-baking")
     yield from user.press("ESC")
     yield from until(lambda: not running(), 10)
@@ -240,10 +250,10 @@ def example(user: User) -> Steps:
     context.scene.rigidbody_world.point_cache.frame_end, context.scene.cairn.show_loads = 300, False
     yield from user.click("cairn.bake")
     yield from until(lambda: not running())
-    context.scene.frame_set(60)
-    yield from user.to_viewport()
+    context.scene.frame_set(66)
+    yield from user.scroll()
     yield from user.look("7-baked")
-    bpy.data.objects["Ball"].rigid_body.mass = 10
+    context.scene.objects["Ball"].rigid_body.mass = 10
     yield from user.look("8-changed")
 
 
@@ -276,7 +286,7 @@ def interruptions(user: User) -> Steps:
 def session(archive: str, folder: Path) -> Steps:
     ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
     user = User(folder)
-    for part in (make_room, first_bake, tools, example, interruptions):
+    for part in (make_room, first_bake, tools, menus, example, interruptions):
         try:
             yield from part(user)
         except Exception:

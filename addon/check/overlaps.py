@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from ...core.keyed import value_at
 from ..messages import Message, warning
 from ..shot import Shot
 
+if TYPE_CHECKING:
+    from ...core.survey.first_step import Overlaps
+
 DEEP = 0.02  # of the smaller body's half size
 
 
-def overlap_messages(shot: Shot) -> list[Message]:
+def overlap_messages(shot: Shot, known: Overlaps | None = None) -> list[Message]:
     from ...core.survey import touches
 
-    bodies, found = shot.scene.bodies, touches(shot.scene)
+    bodies, found = shot.scene.bodies, known or touches(shot.scene)
     deep = np.flatnonzero(found.depth > DEEP * found.size)
     if not len(deep):
         return []
@@ -25,4 +30,5 @@ def overlap_messages(shot: Shot) -> list[Message]:
     deepest_first = found.bodies[deep[np.argsort(-found.depth[deep], kind="stable")]]
     names = shot.object_names([*dict.fromkeys(deepest_first.ravel().tolist())])
     text = f"overlap at the start by up to {found.depth[deep].max():.2g} m, and will be pushed apart. Separate them."
-    return [warning(names, text, "SEPARATE")]
+    first_instance = min((instancer.bodies.start for instancer in shot.instancers), default=len(bodies))
+    return [warning(names, text, "SEPARATE" if (deepest_first < first_instance).all(axis=1).any() else "")]

@@ -62,7 +62,7 @@ def _shut_containers(scene: Any, shot: Shot) -> list[Message]:
     for index, body in enumerate(shot.scene.bodies):
         if isinstance(body.shape, Hull) and radii.get(index, np.inf) >= ROOMY * smallest:
             users.setdefault(body.shape, []).append((radii.get(index, np.inf), body))
-    names = []
+    names: list[str] = []
     for group in sorted(users.values(), key=lambda group: -group[0][0])[:CONTAINERS_TRIED]:
         body = group[0][1]
         if obj := bpy.data.objects.get(body.name):

@@ -37,7 +37,7 @@ def wrecking_ball(kit: Kit) -> None:
 
 
 def building(kit: Kit) -> None:
-    """A glued frame of columns and slabs stands, until a ball takes a row of its columns away"""
+    """A glued frame of columns and slabs stands, until two balls knock its ground floor out"""
     ground = kit.ground(40, 40)
     bay, height, slab, storeys = 2.0, 1.6, 0.2, 4
 
@@ -60,9 +60,10 @@ def building(kit: Kit) -> None:
                 if (i - di, j - dj) in slabs:
                     glued(slabs[i - di, j - dj], slabs[i, j], (x - di * bay / 2, y - dj * bay / 2, level), 16_000)
         below = slabs
-    ball = kit.body("Ball", "SPHERE", (1.2, 1.2, 1.2), (-9, -bay / 2, 0.6), 3000, "Steel")
-    ball.cairn.velocity, ball.cairn.rolling_resistance = (14, 0, 0), 0.3
-    ball.cairn.release_frame = kit.world.point_cache.frame_start + 23
+    for y, wait in ((-bay / 2, 23), (bay / 2, 35)):
+        ball = kit.body("Ball", "SPHERE", (1.2, 1.2, 1.2), (9, y, 0.6), 3000, "Steel")
+        ball.cairn.velocity, ball.cairn.rolling_resistance = (-14, 0, 0), 0.4
+        ball.cairn.release_frame = kit.world.point_cache.frame_start + wait
 
 
 def car(kit: Kit) -> None:

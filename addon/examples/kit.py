@@ -26,12 +26,12 @@ class Kit:
 
     def __init__(self, scene: Any, name: str) -> None:
         context: Any = bpy.context
-        if scene.rigidbody_world is None:
+        if is_first := not scene.rigidbody_world:
             with context.temp_override(scene=scene):
                 bpy.ops.rigidbody.world_add()
-            cache = scene.rigidbody_world.point_cache
-            cache.frame_start, cache.frame_end = scene.frame_start, scene.frame_end
         world = self.world = scene.rigidbody_world
+        if is_first:
+            world.point_cache.frame_start, world.point_cache.frame_end = scene.frame_start, scene.frame_end
         world.collection = world.collection or bpy.data.collections.new("RigidBodyWorld")
         world.constraints = world.constraints or bpy.data.collections.new("RigidBodyConstraints")
         self.substep_time = world.time_scale * scene.render.fps_base / scene.render.fps / world.substeps_per_frame

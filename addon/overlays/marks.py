@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,17 +18,20 @@ ACTIVE, PASSIVE = (0.2, 0.95, 0.5, 0.9), (0.45, 0.7, 1.0, 0.7)
 CENTRE, CONTACT, OVERLAP, RIM = (1.0, 0.4, 1.0, 1.0), (1.0, 0.9, 0.1, 1.0), (1.0, 0.1, 0.05, 1.0), (0.0, 0.0, 0.0, 1.0)
 LOAD_RAMP = np.array([(0.1, 0.35, 1, 1), (0.1, 0.9, 0.3, 1), (1, 0.9, 0.1, 1), (1, 0.05, 0.05, 1)])
 PREVIEW, LIGHT = np.array([0.95, 0.55, 0.2]), np.array([0.27, -0.45, 0.85])
+SEAM = (0.25, 0.1, 0.0, 0.6)
 MOST_SOLIDS, MOST_HULLS, MOST_TRIANGLES = 20_000, 1_500, 150_000  # beyond these the preview shows points
+
+Kind = Literal["POINTS", "LINES", "TRIS"]
 
 
 class Marks(NamedTuple):
-    kind: str  # POINTS, LINES or TRIS
+    kind: Kind
     vertices: Array
     colours: Array
     size: float = 1.0  # pixels
 
 
-def _marks(kind: str, vertices: Array, colours: Any, size: float = 1.0) -> Marks:
+def _marks(kind: Kind, vertices: Array, colours: Any, size: float = 1.0) -> Marks:
     vertices = np.ascontiguousarray(vertices, np.float32).reshape(-1, 3)
     return Marks(kind, vertices, np.ascontiguousarray(np.broadcast_to(colours, (len(vertices), 4)), np.float32), size)
 
@@ -92,7 +95,7 @@ def _loads(scene: Any, still: Still) -> list[Marks]:
     colours = np.column_stack([np.interp(share, np.linspace(0, 1, len(LOAD_RAMP)), ramp) for ramp in LOAD_RAMP.T])
     order = np.argsort(share)  # the worst on top
     lines, colours = lines[order], colours[order]
-    return [_marks("LINES", lines, np.repeat(colours, 2, axis=0), 3), *_dots(lines.mean(axis=1), colours, 7)]
+    return [_marks("LINES", lines, np.repeat(colours, 2, axis=0), 3), _marks("POINTS", lines.mean(axis=1), colours, 6)]
 
 
 class Preview:
@@ -107,8 +110,12 @@ class Preview:
     def marks(self, frame: Frame) -> list[Marks]:
         if self._figure is None or len(self._figure.triangles) > MOST_TRIANGLES:
             return [_marks("POINTS", frame.position[self._chosen], (*PREVIEW, 1), 3)]
-        corners = self._figure.vertices(frame.position, frame.rotation)[self._figure.triangles]
+        vertices = self._figure.vertices(frame.position, frame.rotation)
+        corners = vertices[self._figure.triangles]
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         lit = np.abs(normals @ LIGHT) / np.maximum(np.linalg.norm(normals, axis=1), 1e-30)
         colours = np.column_stack([(0.4 + 0.6 * lit[:, None]) * PREVIEW, np.ones(len(lit))])
-        return [_marks("TRIS", corners, np.repeat(colours, 3, axis=0))]
+        return [
+            _marks("TRIS", corners, np.repeat(colours, 3, axis=0)),
+            _marks("LINES", vertices[self._figure.edges], SEAM),
+        ]

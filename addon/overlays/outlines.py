@@ -54,7 +54,8 @@ class Figure:
             triangles.append((starts + outline.triangles).reshape(-1, 3))
             edges.append((starts + outline.edges).reshape(-1, 2))
             count += len(local[-1])
-        self._local, self._owners, self.triangles, self.edges = map(np.concatenate, (local, owners, triangles, edges))
+        self._local, self._owners = np.concatenate(local), np.concatenate(owners)
+        self.triangles, self.edges = np.concatenate(triangles), np.concatenate(edges)
 
     def vertices(self, position: Array, rotation: Array) -> Array:
         return np.asarray(position[self._owners] + rotate(rotation[self._owners], self._local))

@@ -81,9 +81,12 @@ def _drop(scene: Any, arrangement: Arrangement, still: Still) -> tuple[core.Fram
     shot = core.Scene(bodies=bodies, joints=arrangement.joints, gravity=9.81 * down, frame_time=1 / RATE)
     calm_frames = np.zeros(count, int)
     with core.Simulation(shot, threads=settings_of(scene).threads) as simulation:
+        frame = simulation.frame
         for _ in range(int(LONGEST_FALL * RATE)):
-            frame = simulation.step()
-            speed, spin = (np.linalg.norm(values[:count], axis=1) for values in (frame.velocity, frame.spin))
+            # By the poses, since a body that is being pushed out of another has no velocity.
+            before, frame = frame, simulation.step()
+            speed = RATE * np.linalg.norm((frame.position - before.position)[:count], axis=1)
+            spin = 2 * RATE * np.linalg.norm((frame.rotation - before.rotation)[:count], axis=1)
             calm_frames = (calm_frames + 1) * ((speed < CALM_SPEED) & (spin < CALM_SPIN))
             is_lost = (frame.position[:count] @ down > lowest) & (speed > 1)
             is_restless = (calm_frames < CALM_FRAMES) & ~is_lost

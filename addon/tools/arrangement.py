@@ -29,6 +29,7 @@ class Arrangement:
     """The first `len(movers)` bodies are free. A mover takes its unselected children along."""
 
     def __init__(self, chosen: Collection[Any], still: Still) -> None:
+        chosen = _without_ground(chosen)
         pinned = {obj for obj in chosen if _is_pinned(obj)}
         self.messages: list[Message] = [warning(sorted(obj.name for obj in pinned), PINNED)] if pinned else []
         self.movers: list[Any] = []
@@ -132,6 +133,12 @@ class Arrangement:
                 shape = self._shapes[key] = self._shapes.get(key) or _shape(vertices, triangles, is_free)
             parts.append(Part(shape, position=position - origin, rotation=rotation, scale=scale))
         return Compound(parts)
+
+
+def _without_ground(chosen: Collection[Any]) -> Collection[Any]:
+    """Passive bodies that are selected along with other meshes are what those should lie on."""
+    others = [obj for obj in chosen if not (obj.rigid_body and obj.rigid_body.type == "PASSIVE")]
+    return others if any(obj.type == "MESH" for obj in others) else chosen
 
 
 def _shape(vertices: Array, triangles: Array, is_free: bool) -> Hull | Mesh:

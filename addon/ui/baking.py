@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 import bpy
@@ -14,7 +15,8 @@ from ..messages import Message
 from ..properties import redraw, settings_of
 from .common import FAULTS, Tool, fault_text
 
-TICK = 0.1  # seconds between redraws
+TICK = 0.1  # seconds between redraws, at least
+REST = 3  # a slow redraw is followed by a pause this many times as long, since it holds the solver up
 WAITING = "Switch to Object Mode to finish the bake"
 
 
@@ -91,6 +93,7 @@ class CAIRN_OT_bake(Tool):
             return self._refuse(error)
         timer = context.window_manager.event_timer_add(TICK, window=context.window)
         self._worker.on_end, self._has_announced = partial(_tidy, timer), False
+        self._drawn_at = self._next_draw = 0.0
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -107,8 +110,7 @@ class CAIRN_OT_bake(Tool):
             background.end()
             self.report({"INFO"}, "The bake was stopped, and changed nothing")
             return {"CANCELLED"}
-        context.workspace.status_text_set(_draw_status)
-        redraw(context.window_manager)
+        self._show(context, at_once=not worker.is_alive())
         if worker.is_alive() or (not worker.error and (_is_editing(context) or _is_transforming(context))):
             return {"PASS_THROUGH"}
         if not self._has_announced:  # the window gets one more turn, to say that keys are being written
@@ -119,6 +121,15 @@ class CAIRN_OT_bake(Tool):
     def cancel(self, context: Any) -> None:
         if self._worker is background.current():
             background.end()
+
+    def _show(self, context: Any, *, at_once: bool) -> None:
+        now = perf_counter()
+        if self._drawn_at:
+            self._drawn_at, self._next_draw = 0.0, now + REST * (now - self._drawn_at - 1.5 * TICK)
+        if at_once or now >= self._next_draw:
+            context.workspace.status_text_set(_draw_status)
+            redraw(context.window_manager)
+            self._drawn_at = now
 
     def _finish(self, worker: background.Worker) -> Any:
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import textwrap
 from collections.abc import Iterable
 from typing import Any
@@ -72,7 +73,7 @@ class Tool(Operator):
         try:
             if self.needs_solver:
                 warming.require_packages()
-                if not warming.is_ready():
+                if "numba" not in sys.modules and not warming.is_ready():
                     print(COMPILING, flush=True)
             messages = self.run(context)
         except FAULTS as error:

@@ -31,7 +31,9 @@ def heights(obj):
 
 def all_but_poses():
     blocks, owners, *rest = snapshot()
-    kept = {name: {k: v for k, v in state.items() if not k.startswith(("loc", "rot"))} for name, state in owners.items()}
+    kept = {
+        name: {k: v for k, v in state.items() if not k.startswith(("loc", "rot"))} for name, state in owners.items()
+    }
     return blocks, kept, rest
 
 
@@ -39,7 +41,11 @@ def test_settle_stacks_plain_meshes_and_adds_nothing():
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     mesh("plane", (0, 0, 1), size=20)
     mesh("plane", (0, 0, 1.5), size=20).hide_set(True)
-    low, high, tilted = plain_cube((0, 0, 3)), plain_cube((0.1, 0, 5)), plain_cube((4, 0, 3), rotation_euler=(0.4, 0.2, 0))
+    low, high, tilted = (
+        plain_cube((0, 0, 3)),
+        plain_cube((0.1, 0, 5)),
+        plain_cube((4, 0, 3), rotation_euler=(0.4, 0.2, 0)),
+    )
     select(low, high, tilted)
     assert bpy.ops.cairn.settle() == {"FINISHED"}
     for obj, base in ((low, 1), (high, 2), (tilted, 1)):
@@ -94,7 +100,11 @@ def test_settled_rigid_bodies_stay_put_in_a_bake(scene):
 
 def test_settle_leaves_what_it_cannot_rest_and_says_so(scene):
     mesh("plane", size=4)
-    lost, keyed, landing = plain_cube((9, 0, 2), name="Lost"), plain_cube((0, 9, 2), name="Keyed"), plain_cube((0, 0, 2))
+    lost, keyed, landing = (
+        plain_cube((9, 0, 2), name="Lost"),
+        plain_cube((0, 9, 2), name="Keyed"),
+        plain_cube((0, 0, 2)),
+    )
     keyed.keyframe_insert("location")
     select(lost, keyed, landing)
     bpy.ops.cairn.settle()
@@ -127,6 +137,15 @@ def test_separate_lifts_a_mesh_out_of_an_unselected_one():
     bpy.ops.cairn.separate()
     assert obj.location[:] == pytest.approx((0, 0, 0.5), abs=0.003)
     assert ground.location[:] == (0, 0, 0)
+
+
+@pytest.mark.parametrize("tool", ["settle", "separate"])
+def test_a_passive_body_moves_only_if_selected_alone(tool):
+    ground, rock, body = floor(), cube((3, 0, 0.4), "PASSIVE"), cube((0, 0, 0.4))
+    for chosen, expected in (((ground, rock, body), [0, 0.4, 0.5]), ((rock,), [0, 0.5, 0.5])):
+        select(*chosen)
+        getattr(bpy.ops.cairn, tool)()
+        assert [obj.location.z for obj in (ground, rock, body)] == pytest.approx(expected, abs=0.003)
 
 
 def test_separate_takes_a_joint_along_with_its_bodies():

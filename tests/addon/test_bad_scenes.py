@@ -95,7 +95,7 @@ def test_an_impossible_value_is_refused_by_name_and_the_bake_stays(spoil):
     bpy.ops.cairn.bake()
     SPOILERS[spoil](culprit)
     before, shown = repr(snapshot()), play([bystander])
-    with pytest.raises(RuntimeError, match='^Error: .*"Culprit"'):
+    with pytest.raises(RuntimeError, match=r'^Error: .*"Culprit"'):
         bpy.ops.cairn.bake()
     assert repr(snapshot()) == before
     assert np.array_equal(play([bystander]), shown)
@@ -195,6 +195,6 @@ def test_too_many_frames_are_refused_before_any_is_visited(scene):
     scene.rigidbody_world.point_cache.frame_end = 1_000_000
     visited = set()
     bpy.app.handlers.frame_change_post.append(lambda scene, *_: visited.add(scene.frame_current))
-    with pytest.raises(RuntimeError, match="52 bodies × 1,000,000 frames.*Shorten"):
+    with pytest.raises(RuntimeError, match=r"52 bodies × 1,000,000 frames.*Shorten"):
         bpy.ops.cairn.bake()
     assert visited == {1}

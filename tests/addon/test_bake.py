@@ -8,7 +8,18 @@ import numpy as np
 import pytest
 
 from cairn.addon.bake import bake
-from cairn.tests.addon.helpers import UNDAMPED, add_field, animate, assign, cube, field, floor, play, set_range, snapshot
+from cairn.tests.addon.helpers import (
+    UNDAMPED,
+    add_field,
+    animate,
+    assign,
+    cube,
+    field,
+    floor,
+    play,
+    set_range,
+    snapshot,
+)
 
 
 def heights(body):

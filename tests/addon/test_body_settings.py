@@ -25,7 +25,9 @@ def test_a_body_waits_for_its_release_and_then_gets_its_velocity(is_animated):
     assign(body.cairn, velocity=(2, 0, 0), release_frame=15)
     bpy.ops.cairn.bake()
     since = np.maximum(TIME - 4 / 24, 0)
-    assert places([body])[:, 0] == pytest.approx(np.column_stack([2 * since, 0 * since, -9.81 / 2 * since**2]), abs=0.01)
+    assert places([body])[:, 0] == pytest.approx(
+        np.column_stack([2 * since, 0 * since, -9.81 / 2 * since**2]), abs=0.01
+    )
 
 
 def test_a_keyed_body_is_thrown_at_its_release(scene):
@@ -50,7 +52,10 @@ def test_gravity_scale_is_each_bodys_own_and_may_be_keyed():
 def test_rolling_resistance_stops_a_ball(is_on_floor):
     """It brakes as a slope of that gradient would: a = 5/7 μ g."""
     set_range(97)
-    ground, body = assign(cube((0, 0, -0.5), "PASSIVE", friction=1), scale=(9, 9, 1)), ball((0, 0, 0.5), friction=1, **UNDAMPED)
+    ground, body = (
+        assign(cube((0, 0, -0.5), "PASSIVE", friction=1), scale=(9, 9, 1)),
+        ball((0, 0, 0.5), friction=1, **UNDAMPED),
+    )
     assign(body.cairn, velocity=(2, 0, 0), spin=(0, 4, 0))
     (ground if is_on_floor else body).cairn.rolling_resistance = 0.1
     bpy.ops.cairn.bake()

@@ -81,6 +81,20 @@ def test_a_problem_is_listed_selected_and_fixed(spoil):
     assert is_cured()
 
 
+@pytest.mark.parametrize("release_frame", [0, 5])
+def test_a_bake_finds_the_same_overlaps_as_check(release_frame):
+    floor()
+    cube((0, 0, 0.5), name="Clear")
+    for body in (cube((3, 0, 0.4)), ball((6, 0, 3)), cube((6.8, 0, 3), shape="CONVEX_HULL")):
+        body.cairn.release_frame = release_frame
+    bpy.ops.cairn.check()
+    (problem,) = problems()
+    assert len(problem.objects) == 4
+    assert "by up to 0.2 m" in problem.text
+    bpy.ops.cairn.bake()
+    assert problems()[0] == problem
+
+
 def test_a_sound_scene_has_no_problems():
     floor(restitution=1)
     stack = [cube((0, 0, 0.5 + level), shape="CONVEX_HULL") for level in range(3)]

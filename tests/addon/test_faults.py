@@ -59,7 +59,7 @@ try:
 finally:
     cairn.unregister()
 """
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert "RuntimeError: Error: Cairn cannot find numba and scipy. Install the Cairn zip" in result.stderr
 
 

@@ -70,6 +70,6 @@ def test_the_preview_shows_the_simulated_bodies_where_they_are():
     shot = read().scene
     with Simulation(shot) as simulation:
         *_, frame = simulation
-    (solid,) = Preview(shot).marks(frame)
+    solid, _ = Preview(shot).marks(frame)
     assert len(solid.vertices) == 36
     assert (solid.vertices.min(0) + solid.vertices.max(0)) / 2 == pytest.approx((1, 2, 9 - 9.81 / 8), abs=0.02)

@@ -6,6 +6,7 @@ import pytest
 
 from cairn.addon.read import stage
 from cairn.addon.read.timeline import Timeline
+from cairn.addon.read import stage
 from cairn.core import Keyed
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import animate, assign, body_named, cube, drive, joint, plain, play, read, snapshot
@@ -17,8 +18,8 @@ RAMP = np.arange(13) / 12
 @pytest.fixture
 def visits(monkeypatch):
     """The scene and frame of every evaluation that reading asks for."""
-    seen, real = [], Timeline._visit
-    monkeypatch.setattr(Timeline, "_visit", lambda self, *at: (seen.append((at[0].name, at[1])), real(self, *at)))
+    seen, real = [], stage.visit
+    monkeypatch.setattr(stage, "visit", lambda *at: (seen.append((at[0].name, at[1])), real(*at)))
     return seen
 
 
