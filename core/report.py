@@ -77,5 +77,7 @@ class Report:
                     yield Note(level="WARNING", message=text, bodies=tuple(sorted(run.tolist())), frames=frames)
 
     def _list(self, bodies: Sequence[int]) -> str:
-        shown = ", ".join(f'"{self._names[body]}"' if self._names[body] else f"body {body}" for body in bodies[:NAMES_SHOWN])
+        shown = ", ".join(
+            f'"{self._names[body]}"' if self._names[body] else f"body {body}" for body in bodies[:NAMES_SHOWN]
+        )
         return shown if len(bodies) <= NAMES_SHOWN else f"{shown} and {len(bodies) - NAMES_SHOWN} more"

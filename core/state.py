@@ -313,6 +313,7 @@ class Batch(Record):
     factorisations: int
     residual: float  # the last sweep's root mean square change, in slops a step
     is_masonry: bool  # it stands on faces, as a wall does and a heap does not
+    is_opening: bool  # a wall in its first step
     is_flawed: bool  # it needs mending
     is_exact: bool  # all its rows were solved exactly
     is_crowd: bool

@@ -66,7 +66,9 @@ class Timeline:
                 self.stepper.mend()
         except Congestion as congestion:
             name = self.bodies.label(congestion.args[0])
-            raise SceneError(f"{name} is among hundreds of bodies that lie inside each other. Move them apart.") from None
+            raise SceneError(
+                f"{name} is among hundreds of bodies that lie inside each other. Move them apart."
+            ) from None
 
     def steps_of_next_frame(self) -> Iterator[int]:
         """Sets the world up for each step in turn. There are none if the frame is paused or nothing can move."""

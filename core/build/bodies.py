@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..collide.broad import demand_rebuild
 from ..collide.tree import node_count
@@ -142,7 +143,7 @@ class Bodies:
         is_held = (self._at("mass", frame) == 0) | (self._at("frozen", frame) > 0)
         return np.where(self._at("animated", frame) > 0, ANIMATED, np.where(is_held, STATIC, DYNAMIC))
 
-    def _launch(self, chosen: Floats) -> None:
+    def _launch(self, chosen: NDArray[np.bool_]) -> None:
         rows = self._rows
         for name, lock in (("velocity", "can_move"), ("spin", "can_turn")):
             rows[name][chosen] = (rows[name][chosen] + self._at(name, 0)[chosen]) * rows[lock][chosen, :3]

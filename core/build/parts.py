@@ -97,7 +97,9 @@ class Parts:
         share = weight / np.repeat(np.add.reduceat(weight, starts), counts)
         centroid = np.add.reduceat(share[:, None] * measures.centroid, starts)
         arm = measures.centroid - np.repeat(centroid, counts, axis=0)
-        return centroid, np.add.reduceat(share[:, None, None] * (measures.spread + arm[:, :, None] * arm[:, None]), starts)
+        return centroid, np.add.reduceat(
+            share[:, None, None] * (measures.spread + arm[:, :, None] * arm[:, None]), starts
+        )
 
     def centres_of_volume(self, scale: Floats) -> tuple[Floats, Floats]:
         """In unscaled axes; and how far each is from the origin, in half extents of its body."""
@@ -152,7 +154,9 @@ class Parts:
         basis = np.maximum(np.abs(start.basis), np.abs(end.basis))
         half = _times(basis, shapes.half[entry]) + shift
         stretch = np.sqrt((basis.transpose(0, 2, 1) @ basis).sum(2).max(1))  # at least the largest singular value
-        radius = np.minimum(np.linalg.norm(half, axis=1), stretch * shapes.radius[entry] + np.linalg.norm(shift, axis=1))
+        radius = np.minimum(
+            np.linalg.norm(half, axis=1), stretch * shapes.radius[entry] + np.linalg.norm(shift, axis=1)
+        )
         turn_radius = np.linalg.norm(middle, axis=1) + radius
         table["padding"][place], table["size"][place] = padding, size
         table["centre"][place, :3], table["half"][place, :3] = middle, half

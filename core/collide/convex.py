@@ -112,7 +112,11 @@ def support(shapes: Shapes, convex: Convex, direction: Vec3) -> Vec3:
     """The unpadded shape's farthest point along a direction. Notes the vertex."""
     kind = convex.kind
     if kind == MESH:
-        x, y, z = dot(convex.corners[0], direction), dot(convex.corners[1], direction), dot(convex.corners[2], direction)
+        x, y, z = (
+            dot(convex.corners[0], direction),
+            dot(convex.corners[1], direction),
+            dot(convex.corners[2], direction),
+        )
         convex.vertex = 0 if x >= max(y, z) else 1 if y >= z else 2
         return convex.corners[convex.vertex]
     own = apply_transposed(convex.basis, direction)

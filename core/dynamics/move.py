@@ -117,7 +117,7 @@ def _move_dynamic(w: World, index: int) -> None:
     member.is_tumbling = turn > TUMBLE
     if w.ends_frame:
         member.drowsy_mode = drowsy_mode(w, body, is_swept and batch.is_crowd)
-    elif w.step == 0 and is_swept and batch.is_crowd and dot(shift, shift) == 0 and is_balanced(w, body):
+    elif w.step == 0 and member.batch >= 0 and batch.is_crowd and is_balanced(w, body, shift):
         member.drowsy_mode = RESTING
     else:  # its island is awake, and may only stop between frames
         member.drowsy_mode = DYNAMIC

@@ -5,21 +5,23 @@ from __future__ import annotations
 from math import sqrt
 
 from ..jit.kernels import inline
+from ..jit.vectors import Vec3
 from ..maths import TINY, length
 from ..state import ASLEEP, DYNAMIC, RESTING, Body, World
 from ..tolerances import REST_DRIFT, REST_DRIFT_IN_CROWD, REST_SECONDS, SLEEP_SECONDS
 
 NOISE = 1e-5  # sizes a second
-BALANCED = 0.003  # of gravity
+BALANCED = 0.005  # of gravity
 
 
 @inline
-def is_balanced(w: World, body: Body) -> bool:
+def is_balanced(w: World, body: Body, push: Vec3) -> bool:
     """After the first step, which is solved to convergence: whether it was still and has no cause to move.
 
     A large structure that is built to stand then rests at once, before PGS has time to let it sway.
     """
     motion = length(body.velocity) + length(body.spin) * body.turn_radius + length(body.heading) + body.surface_speed
+    motion += length(push) / w.h
     return w.may_rest and motion < BALANCED * length(w.gravity) * w.kick
 
 

@@ -68,7 +68,9 @@ class Number(Layout):
     def store(self, context: Any, builder: Any, addresses: list[Any], value: Any) -> None:
         kind = self.value_type(len(addresses))
         for lane, at in enumerate(addresses):
-            number, source = (builder.extract_element(value, I32(lane)), kind.number) if addresses[1:] else (value, kind)
+            number, source = (
+                (builder.extract_element(value, I32(lane)), kind.number) if addresses[1:] else (value, kind)
+            )
             store_raw(builder, at, context.cast(builder, number, source, self.stored))
 
 

@@ -111,7 +111,6 @@ class _ArrayModel(models.PrimitiveModel):
 
 
 register_model(_ClassType)(models.OpaqueModel)
-typeof_impl.register(_RecordClass)(lambda kind, _: _ClassType(record_layout(kind)))
 
 
 class RecordLayout(Layout):
@@ -165,6 +164,8 @@ class ArrayLayout(Layout):
 def record_layout(kind: type) -> RecordLayout:
     return RecordLayout(kind)
 
+
+typeof_impl.register(_RecordClass)(lambda kind, _: _ClassType(record_layout(kind)))
 
 _PLAIN = {
     float: Number("f8"),

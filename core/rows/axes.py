@@ -1,7 +1,7 @@
 """A joint's six coordinates, and the directions of their rates.
 
-    linear:   C = u·(p_b - p_a), u fixed in a        J = (-u, -(r_a + p_b - p_a) × u, u, r_b × u)
-    angular:  R_aᵀ R_b = Rz Ry Rx                    J = (0, -u, 0, u), u the gradient of the angle
+linear:   C = u·(p_b - p_a), u fixed in a        J = (-u, -(r_a + p_b - p_a) × u, u, r_b × u)
+angular:  R_aᵀ R_b = Rz Ry Rx                    J = (0, -u, 0, u), u the gradient of the angle
 """
 
 from __future__ import annotations

@@ -49,7 +49,9 @@ class Piece:
 def _numbers(value: Any, shape: tuple[int, ...], what: str) -> NDArray[Any]:
     """In `shape`, -1 stands for any length but 0."""
     numbers = np.asarray(value)
-    fits = numbers.ndim == len(shape) and all(want in (have, -1) for have, want in zip(numbers.shape, shape, strict=True))
+    fits = numbers.ndim == len(shape) and all(
+        want in (have, -1) for have, want in zip(numbers.shape, shape, strict=True)
+    )
     if not fits or numbers.dtype.kind not in "fiu":
         raise ValueError(f"{what} must be numbers in an array of shape {shape}".replace("-1", "n"))
     if not numbers.size:

@@ -16,7 +16,7 @@ from ..state import Batch, World
 from ..tolerances import FLAW
 from .bundles import Loom
 from .exact import solve_exactly
-from .pgs import solve_by_sweeps
+from .pgs import OPENING_SETTLED, solve_by_sweeps
 from .system import System
 
 SHARED_TIES = 1024  # a smaller batch is quicker on one thread
@@ -47,7 +47,7 @@ def _starts_exactly(batch: Batch) -> bool:
     if batch.is_jointed:
         is_long = batch.bodies > SHORT_CHAIN and batch.ties > batch.joint_ties
         return batch.is_uneven or not (batch.is_tumbling and is_long)
-    return batch.allowance > 0 and not batch.is_tumbling
+    return batch.allowance > 0 and not batch.is_tumbling and not batch.is_opening
 
 
 @kernel
@@ -55,7 +55,8 @@ def _sweep(bench: Bench, batch: Batch, is_shared: bool) -> None:
     bench.loom[0].is_shared = is_shared
     batch.is_done = solve_by_sweeps(bench.loom[0], batch)
     if batch.is_done and batch.allowance:
-        if not (batch.is_jointed or _starts_exactly(batch)) and batch.residual > UNSOLVED:
+        is_unsolved = batch.residual > (OPENING_SETTLED if batch.is_opening else UNSOLVED)
+        if is_unsolved and not (batch.is_jointed or _starts_exactly(batch)):
             batch.is_exact = solve_exactly(bench.system[0], batch, False)
         elif batch.is_jointed:
             solve_exactly(bench.system[0], batch, True)

@@ -46,7 +46,10 @@ def line_up(loom: Loom, batch: Batch) -> bool:
     for region in range(regions):
         for k in range(region * region_ties, min((region + 1) * region_ties, batch.ties)):
             tie = ties[k]
-            a, b = tie.a - batch.first_slot if tie.a >= 0 else unused, tie.b - batch.first_slot if tie.b >= 0 else unused
+            a, b = (
+                tie.a - batch.first_slot if tie.a >= 0 else unused,
+                tie.b - batch.first_slot if tie.b >= 0 else unused,
+            )
             taken[unused] = 0
             colour = lowest_bit(~(taken[a] | taken[b]))
             bit = 1 << colour if colour < COLOURS else 0

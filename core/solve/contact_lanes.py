@@ -68,7 +68,11 @@ def load_contacts(loom: Loom, lineup: Lineup) -> None:
         rows.turn_a, rows.turn_b, rows.impulse, rows.previous = line.turn_a, line.turn_b, impulse, impulse
         rows.mass = if_positive(min(filled - k, response - TINY), 1.0 / response, 0.0)
         rows.target, bundle.openings[k] = least_speed(gap, rebound, rate) - line.speed, gap * rate + line.speed
-        angular_a, angular_b, load = angular_a + line.turn_a * impulse, angular_b + line.turn_b * impulse, load + impulse
+        angular_a, angular_b, load = (
+            angular_a + line.turn_a * impulse,
+            angular_b + line.turn_b * impulse,
+            load + impulse,
+        )
 
     centre, radius = pressure_patch(manifold)
     cone, friction = friction_cone(a, b, manifold, centre, radius), manifold.friction

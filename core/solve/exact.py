@@ -75,7 +75,9 @@ def _rebase(system: System) -> bool:
         cone = system.cones[index]
         radius, impulse, normal = _radius(system, cone), cone_impulse(rows, cone), rows[cone.first_normal]
         if cone.is_sliding or length(impulse) > radius:
-            is_settled &= abs(radius - cone.radius) <= share * radius + normal.tolerance * normal.mass * system.looseness
+            is_settled &= (
+                abs(radius - cone.radius) <= share * radius + normal.tolerance * normal.mass * system.looseness
+            )
         if (radius == 0) != (cone.radius == 0):
             system.is_factored = False
         cone.radius = radius

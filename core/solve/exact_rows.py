@@ -145,7 +145,9 @@ def _keep_contact(system: System, tie: Tie, first_row: int, first_cone: int) -> 
         if tie.a >= 0:
             w.bodies[manifold.a].tension += max(dot(point.arm, manifold.normal), 0.0) * impulse / w.kick
         if tie.b >= 0:
-            w.bodies[manifold.b].tension += max(-dot(point.arm + manifold.offset, manifold.normal), 0.0) * impulse / w.kick
+            w.bodies[manifold.b].tension += (
+                max(-dot(point.arm + manifold.offset, manifold.normal), 0.0) * impulse / w.kick
+            )
     keep_friction(manifold, cone_impulse(system.rows, system.cones[first_cone]))
     if manifold.rolling > 0:
         manifold.roll = in_world_axes(cone_impulse(system.rows, system.cones[first_cone + 1]), manifold.normal)
@@ -177,7 +179,9 @@ def unload_rows(system: System, batch: Batch) -> bool:
             source.next_lag = source.lag + row_change(system, row) - row.target
             source.impulse = source.impulse if w.is_mending else row.impulse
             cap, upper = source.push_cap, HUGE if source.push_cap > 0 else 0.0
-            _aim_push(row, clamp(-w.push_share * source.next_lag, -cap, cap), -upper if source.lower < 0 else 0.0, upper)
+            _aim_push(
+                row, clamp(-w.push_share * source.next_lag, -cap, cap), -upper if source.lower < 0 else 0.0, upper
+            )
             wanted = abs(row.target) if row.lower < 0 else row.target
             wants_push |= wanted * w.h > 0.02 * SLOP * row.tolerance / TOLERANCE
         index += group.count

@@ -13,6 +13,7 @@ HARD_ALLOWANCE = 2000  # more for an island on which PGS would be slow to conver
 TUMBLING_SHARE = 0.25  # with more of its bodies turning, an island is no stack that has to stand
 SPARE_TIES = 128  # ties to the ground, and several between two bodies, cost nothing more
 MASONRY_POINTS = 3.2  # for each tie, on average
+OPENING_ALLOWANCE, MOST_OPENING_ALLOWANCE = 120, 150_000  # for a wall's first step, which finds if it stands
 POOL_TIES = 384  # easy islands share a batch up to this size
 
 
@@ -71,7 +72,11 @@ def _survey(w: World) -> int:
         else:
             member.island = w.members[member.parent].island  # a parent comes before its children
         island = w.islands[member.island]
-        island.bodies, island.ties, island.mass = island.bodies + 1, island.ties + member.ties, island.mass + member.mass
+        island.bodies, island.ties, island.mass = (
+            island.bodies + 1,
+            island.ties + member.ties,
+            island.mass + member.mass,
+        )
         island.lightest, island.heaviest = min(island.lightest, member.mass), max(island.heaviest, member.mass)
         island.points, island.tumblers = island.points + member.points, island.tumblers + member.is_tumbling
         island.is_grounded |= member.is_grounded
@@ -102,9 +107,9 @@ def _allowance(island: Island, is_uneven: bool) -> int:
 def _new_batch(w: World) -> Batch:
     batch = w.batches[w.batch_count]
     batch.bodies, batch.ties, batch.allowance, batch.mass, batch.sweeps = 0, 0, 0, 0.0, 0
-    batch.is_crowd, batch.is_uneven, batch.is_jointed, batch.is_done = False, False, False, False
+    batch.is_crowd = batch.is_uneven = batch.is_jointed = batch.is_done = False
     batch.joint_ties, batch.factorisations, batch.residual = 0, 0, 0.0
-    batch.is_tumbling, batch.is_masonry, batch.is_exact, batch.is_flawed = False, False, False, False
+    batch.is_tumbling = batch.is_masonry = batch.is_opening = batch.is_exact = batch.is_flawed = False
     w.batch_count += 1
     return batch
 
@@ -125,6 +130,9 @@ def _make_batches(w: World, island_count: int) -> None:
             batch.allowance, batch.is_crowd = allowance, island.ties >= CROWD
             batch.is_uneven, batch.is_jointed, batch.is_tumbling = is_uneven, island.is_jointed, _is_tumbling(island)
             batch.is_masonry = island.points > MASONRY_POINTS * island.ties and not batch.is_tumbling
+            batch.is_opening = batch.is_masonry and w.step == 0 and allowance == 0
+            if batch.is_opening:
+                batch.allowance = min(OPENING_ALLOWANCE * island.bodies, MOST_OPENING_ALLOWANCE)
         else:
             if shared < 0 or w.batches[shared].ties >= POOL_TIES:
                 shared = w.batch_count

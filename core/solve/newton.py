@@ -99,11 +99,11 @@ def _linearise(system: System, from_impulses: bool) -> bool:
         is_same, row.is_factored = is_same and is_free == row.is_factored, is_free
     for index in range(system.cone_count):
         cone = system.cones[index]
-        free, last = _unclamped_cone(rows, cone, 0.0), cone_impulse(rows, cone)
-        is_sliding = length(free) >= cone.radius
+        pull, last = _unclamped_cone(rows, cone, 0.0), cone_impulse(rows, cone)
+        is_sliding = length(pull) >= cone.radius
         if from_impulses and cone.radius > 0:
-            is_sliding = is_sliding and length(last) > 0.98 * cone.radius and dot(free, last) > 0
-        set_cone_impulse(rows, cone, within(free, cone.radius) if is_sliding else free)
+            is_sliding = is_sliding and length(last) > 0.98 * cone.radius and dot(pull, last) > 0
+        set_cone_impulse(rows, cone, within(pull, cone.radius) if is_sliding else pull)
         is_same = is_same and is_sliding == cone.is_sliding and (not is_sliding or cone.radius == 0)
         cone.is_sliding = is_sliding
     return is_same

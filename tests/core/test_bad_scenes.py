@@ -82,7 +82,8 @@ def test_a_bad_joint_is_named(settings, word):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"frames": -1}, {"frame_time": nan}, {"frame_time": 1e9}, {"gravity": (0, inf, 0)}, {"quality": "BEST"}]
+    "settings",
+    [{"frames": -1}, {"frame_time": nan}, {"frame_time": 1e9}, {"gravity": (0, inf, 0)}, {"quality": "BEST"}],
 )
 def test_bad_settings_of_the_scene_are_refused(settings):
     with pytest.raises(SceneError, match="The scene"):
