@@ -6,15 +6,22 @@ import numpy as np
 
 from .motion import Floats
 
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
+def _cross(a: Floats, b: Floats) -> Floats:
+    """np.cross takes longer than a whole step of a small scene."""
+    return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
+
 
 def matrices(q: Floats) -> Floats:
-    skew = np.cross(np.eye(3), q[..., None, 1:])
+    skew = _cross(np.eye(3), q[..., None, 1:])
     return np.eye(3) + 2 * q[..., 0, None, None] * skew + 2 * skew @ skew
 
 
 def rotate(q: Floats, v: Floats) -> Floats:
-    twice = 2 * np.cross(q[..., 1:], v)
-    return v + q[..., :1] * twice + np.cross(q[..., 1:], twice)
+    twice = 2 * _cross(q[..., 1:], v)
+    return v + q[..., :1] * twice + _cross(q[..., 1:], twice)
 
 
 def inverse(q: Floats) -> Floats:
@@ -25,7 +32,7 @@ def compose(a: Floats, b: Floats) -> Floats:
     """b first, then a."""
     u, v = a[..., 1:], b[..., 1:]
     real = a[..., :1] * b[..., :1] - (u * v).sum(-1, keepdims=True)
-    return np.concatenate([real, a[..., :1] * v + b[..., :1] * u + np.cross(u, v)], -1)
+    return np.concatenate([real, a[..., :1] * v + b[..., :1] * u + _cross(u, v)], -1)
 
 
 def normalised(q: Floats) -> Floats:

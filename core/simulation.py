@@ -119,7 +119,8 @@ def simulate(scene: Scene, *, threads: int = 0) -> Motion:
         poses = (scene.frames + 1) * max(len(scene.bodies), 1)
         refuse_above(poses, MOST_POSES, "frames × bodies", "Take them one frame at a time, from a Simulation.")
         names = [field.name for field in fields(Frame) if field.name != "index"]
-        start = {name: getattr(simulation.frame, name) for name in names}
+        first = simulation.frame
+        start = {name: getattr(first, name) for name in names}
         arrays = {name: np.empty((scene.frames + 1, *array.shape), array.dtype) for name, array in start.items()}
         for frame in simulation:
             for name, array in arrays.items():

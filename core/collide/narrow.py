@@ -182,8 +182,9 @@ def collide(world: Memory, pool: Pool) -> None:
     world.reserve("tie_blocks", blocks + 1)
     while True:
         room = len(world["manifolds"])
-        world.reserve("loose_ties", room + len(world["groups"]))
-        world.reserve("ties", room + len(world["groups"]))
+        if (ties := room + len(world["groups"])) > len(world["ties"]):
+            world.reserve("ties", ties)
+            world.allocate("loose_ties", len(world["ties"]))
         tallies[TIES_USED] = 0
         pool.run(collide_pairs, world, pair_count, BLOCK)
         if tallies[TIES_USED] > CONTACTS_FOR_EACH_PART * len(world["parts"]) + FREE_CONTACTS:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .layouts import Number
 from .records import ArrayLayout, layout_of, record_layout
 
 _CACHE_LINE = 64
@@ -37,15 +38,25 @@ class Memory:
             if isinstance(field, ArrayLayout) and field.length is None
         }
         self.value_names = [name for name in layout.fields if name not in self._items]
+        # A step reads dozens of these, and ctypes does that several times faster than NumPy.
+        self._numbers: dict[str, Any] = {
+            name: np.ctypeslib.as_ctypes_type(field.dtype).from_address(self.address + offset)
+            for name, (field, offset) in layout.fields.items()
+            if isinstance(field, Number)
+        }
         self.tables: dict[str, NDArray[Any]] = {}
         for name in self._items:
             self.allocate(name, 0)
 
     def __getitem__(self, name: str) -> Any:
+        if name in self._numbers:
+            return self._numbers[name].value
         return self.tables[name] if name in self.tables else self._values[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
-        if name in self.tables:
+        if name in self._numbers:
+            self._numbers[name].value = value
+        elif name in self.tables:
             self.allocate(name, len(value))[...] = value
         else:
             self._values[name] = value
