@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import marshal
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -43,8 +43,7 @@ def fingerprint(scene: Any) -> str:
     keyed, digest = _curves(scene)
     digest = _settings(scene, WORLD, keyed, "", digest)
     digest = _struct(world.effector_weights, keyed, digest)
-    # A sum, so that the order of the objects does not count.
-    return f"{(digest + sum(map(_Objects().digest, members))) % 2**64:x}"
+    return f"{digest + _Objects().digest(members):x}"
 
 
 def _takes_part(obj: Any) -> bool:
@@ -61,19 +60,23 @@ def _record(obj: Any) -> Any:
 
 class _Objects:
     def __init__(self) -> None:
-        self._known: dict[Any, int] = {}
+        self._meshes: dict[Any, int] = {}
         self._rows = {obj: row for row, obj in enumerate(bpy.data.objects)}
         self._transforms = np.hstack([_column(name) for name in TRANSFORM + LOCKS])
         self._deltas = np.hstack([_column(name) for name in DELTAS])
 
-    def digest(self, obj: Any) -> int:
-        if obj not in self._known:
-            self._known[obj] = 0  # for None, and for objects that point at each other
-            if obj is not None:
-                self._known[obj] = self._object(obj)
-        return self._known[obj]
+    def digest(self, members: Iterable[Any]) -> int:
+        """Of these objects and all that they point at. It is a sum, so that their order does not count."""
+        found: dict[Any, tuple[int, list[Any]]] = {None: (0, [])}
+        waiting = list(members)
+        while waiting:
+            if (obj := waiting.pop()) not in found:
+                found[obj] = self._object(obj)
+                waiting += found[obj][1]
+        return sum(crc32(array("I", [found[link][0] for link in links]), own) for own, links in found.values())
 
-    def _object(self, obj: Any) -> int:
+    def _object(self, obj: Any) -> tuple[int, list[Any]]:
+        """Its own digest, and the objects that it points at."""
         keyed, digest = _curves(obj)
         row, record = self._rows[obj], _record(obj)
         if keyed:
@@ -98,14 +101,15 @@ class _Objects:
         for item in (*obj.modifiers, *obj.constraints) if obj.modifiers or obj.constraints else ():
             if not item.name.startswith(LABEL):
                 digest = _struct(item, keyed, digest)
-                linked.append(getattr(item, "target", None) or getattr(item, "object", None))
-        return crc32(array("Q", [*map(self.digest, linked), self._mesh(obj)]), digest)
+                aims = getattr(item, "target", None), getattr(item, "object", None)
+                linked += [aim for aim in aims if isinstance(aim, bpy.types.Object)]
+        return crc32(array("I", [self._mesh(obj)]), digest), linked
 
     def _mesh(self, obj: Any) -> int:
         if obj.type != "MESH":
             return 0
         mesh = obj.data
-        if mesh not in self._known:
+        if mesh not in self._meshes:
             points = np.empty(3 * len(mesh.vertices), np.float32)
             if len(points) and not mesh.is_editmode:  # far quicker
                 mesh.attributes["position"].data.foreach_get("vector", points)
@@ -117,8 +121,8 @@ class _Objects:
                 digest ^= curves
                 for block in keys.key_blocks:
                     digest = _struct(block, keyed, digest)
-            self._known[mesh] = digest
-        return self._known[mesh]
+            self._meshes[mesh] = digest
+        return self._meshes[mesh]
 
 
 def _column(name: str) -> Any:

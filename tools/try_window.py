@@ -267,7 +267,12 @@ def interruptions(user: User) -> Steps:
     context.object.select_set(True)
     yield from start()
     yield from user.press("DEL")
+    context.view_layer.objects.active = bpy.data.objects["Ground"]
+    yield from user.press("TAB")
     yield from user.press("ESC")
+    yield 1
+    assert running(), "The keys wait for Object Mode"
+    yield from user.press("TAB")
     yield from until(lambda: not running(), 10)
     assert is_baked() and "Ball" not in bpy.data.objects
 

@@ -118,6 +118,13 @@ def test_a_crowd_in_one_spot_is_reported_and_stays_near(scene):
     assert scene.cairn.messages[0].fix == "SEPARATE"
 
 
+def test_a_thousand_in_one_spot_are_refused_by_name():
+    copies(cube(name="Culprit"), 999)
+    with pytest.raises(RuntimeError, match=r'"Culprit.*Move them apart'):
+        bpy.ops.cairn.bake()
+    assert not bpy.data.actions
+
+
 def test_extreme_masses_rest_and_a_crushed_one_is_reported(scene):
     floor()
     stack = [cube((0, 0, 0.5 + level), mass=mass) for level, mass in enumerate((1e9, 0.001))]

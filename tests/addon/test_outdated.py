@@ -1,9 +1,12 @@
 """The panel's word that the scene has changed since the bake."""
 
+import contextlib
+
 import bpy
 import pytest
 
 from cairn.addon.bake import is_outdated
+from cairn.addon.fingerprint import fingerprint
 from cairn.tests.addon.helpers import animate, assign, cube, empty, field, floor, joint, mesh, reload, select
 from cairn.tests.addon.rigs import RIGS, rigged
 
@@ -70,3 +73,17 @@ def test_no_kind_of_bake_counts_as_a_change(scene):
         bpy.ops.cairn.bake()
         scene.frame_set(frame + 3)
         assert not is_outdated(scene)
+
+
+def test_every_kind_of_modifier_and_constraint_is_noticed(scene):
+    body = cube()
+    seen = {fingerprint(scene)}
+    for stack, struct in ((body.modifiers, bpy.types.Modifier), (body.constraints, bpy.types.Constraint)):
+        for kind in struct.bl_rna.properties["type"].enum_items.keys():
+            count = len(stack)
+            with contextlib.suppress(RuntimeError, TypeError):  # not for meshes
+                stack.new("New", kind) if struct is bpy.types.Modifier else stack.new(kind)
+            if len(stack) > count:
+                assert fingerprint(scene) not in seen, kind
+                seen.add(fingerprint(scene))
+    assert len(seen) > 70

@@ -6,7 +6,6 @@ import pytest
 
 from cairn.addon.read import stage
 from cairn.addon.read.timeline import Timeline
-from cairn.addon.read import stage
 from cairn.core import Keyed
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import animate, assign, body_named, cube, drive, joint, plain, play, read, snapshot
