@@ -64,6 +64,11 @@ def tangents(n: Vec3) -> tuple[Vec3, Vec3]:
 
 
 @inline
+def column(m: Mat3, index: int) -> Vec3:
+    return m.x if index == 0 else m.y if index == 1 else m.z
+
+
+@inline
 def apply(m: Mat3, v: Vec3) -> Vec3:
     return m.x * v.x + m.y * v.y + m.z * v.z
 

@@ -13,7 +13,8 @@ from .dynamics.move import SURPRISE, find_surprises, mend_bodies, move_bodies
 from .jit.memory import Memory
 from .jit.pool import Pool
 from .rows.joints import build_joint_rows, foresee_breaks, judge_joints, note_mending
-from .solve.batches import Solver, find_flaws
+from .solve.batches import Solver
+from .solve.flaws import find_flaws
 from .solve.impacts import bounce_all
 from .solve.islands import find_islands
 from .state import FASTEST, SURPRISES

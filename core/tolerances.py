@@ -3,7 +3,7 @@
 SLOP = 0.001  # overlap that is left alone; removing all of it would make resting contacts flicker
 MARGIN = 0.01  # a contact this near is solved, in case another impulse closes it within the step
 FRESH = 0.001  # relative motion after which a manifold is found again
-FRESH_IN_CROWD = 0.07  # the same among many bodies,
+FRESH_IN_CROWD = 0.1  # the same among many bodies,
 FRESH_WHEN_SEEN = 0.008  # but at the end of a frame only this
 SWEEP_STRIDE = 0.02  # a pair that closes by less than this in a step needs no search for the time of impact
 THINNEST = 0.005  # a flat moving shape is padded by this, so that it has two sides
@@ -25,4 +25,5 @@ RUNAWAY = 1e7  # sizes a step; a faster body is stopped, well before float32 ove
 
 MANY_BODIES = 500  # awake at once
 CROWD = 256  # constraints from which an island is a large pile
+WIDEST_MASSES = 1e6  # in an island without joints; a lighter body is made this heavy, or rounding would crush it
 UNEVEN_MASSES = 10.0  # the ratio from which PGS is too slow to converge

@@ -8,7 +8,7 @@ from ..geometry import BOX, CYLINDER, HULL, MESH, POINT, SEGMENT, Shapes
 from ..jit.kernels import inline, kernel
 from ..jit.records import Array, Record
 from ..jit.vectors import Vec3, cross, dot, if_positive
-from ..maths import HUGE, NULL, X_AXIS, Z_AXIS, Mat3, apply, apply_transposed, inverse_transposed, unit
+from ..maths import HUGE, NULL, X_AXIS, Z_AXIS, Mat3, apply, apply_transposed, column, inverse_transposed, unit
 from .convex import Convex, placed, radial, support
 
 MAX_CORNERS = 32  # a face with more is thinned out
@@ -43,6 +43,24 @@ def _hull_face(shapes: Shapes, convex: Convex, normals: Mat3, direction: Vec3, f
     for k in range(feature.count):
         corner = (first + k * count // MAX_CORNERS) % count if count > MAX_CORNERS else k
         feature.corners[k] = placed(convex, shapes.vertices[shapes.corners[face.first_corner + corner]])
+
+
+@inline
+def _box_face(convex: Convex, normals: Mat3, direction: Vec3, feature: Feature) -> None:
+    """As `_hull_face`, but boxes are too common to look their faces up."""
+    facing = apply_transposed(normals, direction)
+    x, y, z = facing.x**2 / dot(normals.x, normals.x), facing.y**2 / dot(normals.y, normals.y), facing.z**2
+    z /= dot(normals.z, normals.z)
+    axis, basis = 0 if x >= max(y, z) else 1 if y >= z else 2, convex.basis
+    sign, across, along = (
+        if_positive(facing[axis], 1.0, -1.0),
+        column(basis, (axis + 1) % 3),
+        column(basis, (axis + 2) % 3),
+    )
+    middle = convex.position + column(basis, axis) * sign
+    feature.normal, feature.count = unit(column(normals, axis)) * sign, 4
+    feature.corners[0], feature.corners[1] = middle + across + along, middle - across + along
+    feature.corners[2], feature.corners[3] = middle - across - along, middle + across - along
 
 
 @inline
@@ -82,7 +100,9 @@ def find_feature(shapes: Shapes, convex: Convex, direction: Vec3, feature: Featu
             feature.corners[k] = convex.corners[k]
     else:
         normals = inverse_transposed(convex.basis)
-        if kind == BOX or kind == HULL:
+        if kind == BOX:
+            _box_face(convex, normals, direction, feature)
+        elif kind == HULL:
             support(shapes, convex, direction)
             _hull_face(shapes, convex, normals, direction, feature)
         else:

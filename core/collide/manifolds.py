@@ -39,7 +39,8 @@ def _fill(w: World, pair: Pair, patch: Patch, size: float, manifold: Manifold) -
     manifold.is_accident = 0.0 if pair.began_deep else 1.0
     if manifold.rolling > 0:
         arm = patch.spots[0].arm
-        manifold.rolling *= min(length(arm), length(arm + patch.offset))
+        radius_a, radius_b = length(arm), length(arm + patch.offset)
+        manifold.rolling *= min(radius_a if a.inverse_mass else HUGE, radius_b if b.inverse_mass else HUGE)
     for k in range(len(manifold.points)):
         point, spot = manifold.points[k], patch.spots[min(k, patch.count - 1)]
         point.arm, point.gap, point.rebound, point.impulse = spot.arm, spot.gap, -HUGE, 0.0

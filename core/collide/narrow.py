@@ -14,7 +14,7 @@ from ..jit.atomics import atomic_add
 from ..jit.kernels import inline, kernel
 from ..jit.memory import Memory
 from ..jit.pool import Pool
-from ..jit.records import Array, Record, local
+from ..jit.records import Array, Record, local, prefetch
 from ..jit.vectors import Vec3, cross, dot
 from ..limits import CONTACTS_FOR_EACH_PART, FREE_CONTACTS, Congestion
 from ..maths import HUGE, length
@@ -31,6 +31,7 @@ from .sweep import Sweep, begin_sweep, pose_both
 from .triangles import collide_triangles
 
 BLOCK = 128
+AHEAD = 8  # pairs; their manifolds are fetched early
 MESH_ROOM = 0.15  # of the pair's size; how far a part that touches nothing looks for triangles
 
 
@@ -72,7 +73,7 @@ def _look(w: World, index: int) -> bool:
     sweep.margin = 2 * margin
     found.count, found.travel, found.turning = 0, sweep.travel, sweep.turning
     # Twice the motion, since a blow at one end speeds up the other.
-    found.reach = sweep.margin + fresh + 2 * (length(sweep.travel) + sweep.turning)
+    found.reach = sweep.margin + fresh / 2 + 2 * (length(sweep.travel) + sweep.turning)
 
     if e.b.kind != MESH:
         collide_solids(w, pair, e, sweep, found)
@@ -140,7 +141,9 @@ def _update(w: World, pair: Pair, shift: Vec3, turn_a: Vec3, turn_b: Vec3, has_m
 def collide_pairs(w: World, start: int, stop: int) -> None:
     ties, count = local(_Block).ties, 0
     for index in range(start, stop):
-        pair = w.pairs[index]
+        pair, coming = w.pairs[index], w.pairs[min(index + AHEAD, stop - 1)]
+        if coming.manifold_count:
+            prefetch(w.manifolds[coming.first_manifold])
         if pair.guard >= 0:
             if pair.is_new:
                 _look(w, index)

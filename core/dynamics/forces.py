@@ -5,10 +5,11 @@ from __future__ import annotations
 from math import sqrt
 
 from ..jit.kernels import inline, kernel
+from ..jit.records import prefetch
 from ..jit.vectors import Vec3, dot
 from ..maths import NULL, Mat3, apply, apply_transposed, length, product, scaled
 from ..state import DYNAMIC, Body, World
-from ..tolerances import UNEVEN_MASSES
+from ..tolerances import UNEVEN_MASSES, WIDEST_MASSES
 
 
 @inline
@@ -36,11 +37,22 @@ def _locked_root(body: Body, principal: Mat3, inertia: Vec3) -> Mat3:
     return Mat3(x, y, z / (length(apply_transposed(weighted, z)) + 1e-300))
 
 
+@inline
+def _solving_inverse_mass(w: World, index: int) -> float:
+    member, inverse_mass = w.members[index], w.bodies[index].inverse_mass
+    island = w.islands[member.island]
+    if w.is_mending and w.batches[member.batch].is_crowd:
+        # PGS would take too long to lift a heavy body off light ones, and mending changes no velocity.
+        return max(inverse_mass, 1.0 / (UNEVEN_MASSES * island.lightest))
+    return inverse_mass if island.is_jointed else min(inverse_mass, WIDEST_MASSES / island.heaviest)
+
+
 @kernel
 def apply_forces(w: World, start: int, stop: int) -> None:
     passing = 0.0 if w.is_mending else 1.0
     for index in range(start, stop):
         body, solid = w.bodies[index], w.solids[index]
+        prefetch(w.bodies[min(index + 4, stop)])
         if w.members[index].mode != DYNAMIC:
             solid.root, solid.inverse_mass = Mat3(NULL, NULL, NULL), NULL
             solid.velocity, solid.spin = body.velocity * passing, body.spin * passing
@@ -59,11 +71,8 @@ def apply_forces(w: World, start: int, stop: int) -> None:
             inertia += extra
             spin += apply(principal, apply_transposed(principal, body.mean_spin - spin) * extra / inertia)
             body.free_spin = spin = spin * body.can_turn
-        inverse_mass = body.inverse_mass
-        if w.is_mending and w.batches[w.members[index].batch].is_crowd:
-            # PGS would take too long to lift a heavy body off light ones, and mending changes no velocity.
-            lightening = max(1.0 / (UNEVEN_MASSES * w.islands[w.members[index].island].lightest * inverse_mass), 1.0)
-            inverse_mass, inertia = inverse_mass * lightening, inertia / lightening
+        inverse_mass = _solving_inverse_mass(w, index)
+        inertia *= body.inverse_mass / inverse_mass
         if dot(body.can_turn, body.can_turn) < 3:
             solid.root = _locked_root(body, principal, inertia)
         else:

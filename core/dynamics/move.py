@@ -7,6 +7,7 @@ from math import ceil
 from ..collide.foresight import foresee, surface_speed, tally
 from ..jit.atomics import atomic_add
 from ..jit.kernels import inline, kernel
+from ..jit.records import prefetch
 from ..jit.vectors import Vec3, cross, dot
 from ..maths import NULL, Quat, apply, apply_transposed, compose, length, matrix, normalised, tangent_ratio, turned
 from ..state import ANIMATED, DYNAMIC, RESTING, RUNAWAYS, STATIC, SURPRISES, Body, World
@@ -128,6 +129,7 @@ def move_bodies(w: World, start: int, stop: int) -> None:
     escapes, fastest = 0, 0.0
     for index in range(start, stop):
         body, trace, mode = w.bodies[index], w.traces[index], w.members[index].mode
+        prefetch(w.bodies[min(index + 2, stop)])
         if mode == DYNAMIC:
             _move_dynamic(w, index)
         elif mode == ANIMATED:

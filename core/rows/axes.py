@@ -67,8 +67,3 @@ def read_joint(joint: Joint, offset: Vec3, rotation_a: Quat, rotation_b: Quat, r
     if joint.angle_form != NO_ANGLES:
         angles, reading.angular = _read_angles(joint, frame, matrix(compose(rotation_b, joint.frame_b)))
     reading.coordinates = Vec6(apply_transposed(linear, gap), angles)
-
-
-@inline
-def column(m: Mat3, index: int) -> Vec3:
-    return m.x if index == 0 else m.y if index == 1 else m.z

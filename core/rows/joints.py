@@ -11,10 +11,10 @@ from math import sqrt
 from ..jit.kernels import inline, kernel
 from ..jit.records import local
 from ..jit.vectors import Vec3, cross
-from ..maths import HUGE, NULL, TINY, length
+from ..maths import HUGE, NULL, TINY, column, length
 from ..state import DYNAMIC, LIMIT, LOCK, MOTOR, SPRING, Joint, Row, World
 from ..tolerances import TROUBLE
-from .axes import Reading, column, read_joint
+from .axes import Reading, read_joint
 from .line import Line, Side, coupling, line_of, push_cap, side_of
 
 STRAIN = 30.0  # a row gives way at this many times the momentum that its island can have

@@ -40,13 +40,19 @@ class ConeRows(Record):
     coefficient: Lanes
 
 
-class ContactBundle(Record):
+class SharedRows(Record):
+    """What all of a manifold's rows have in common."""
+
     normal: Lanes3
     inverse_mass_a: Lanes3
     inverse_mass_b: Lanes3
     sensitivity: Lanes  # the change in slops a step that a unit of impulse makes
     first_tangent: Lanes3
     second_tangent: Lanes3
+
+
+class ContactBundle(Record):
+    shared: SharedRows
     friction: ConeRows
     points: Annotated[Array[PointRows], MAX_POINTS]
     openings: Annotated[Array[Lanes], MAX_POINTS]  # the gap at the step's end, over h, if no impulse acted
@@ -87,6 +93,7 @@ class Loom(Record):
     momentum: float  # of the coming sweep
     residual: float  # of the last one: the sum of the squared changes, in slops a step
     is_pushing: bool
+    is_vast: bool  # its rows are fetched ahead
     is_shared: bool  # all threads work on it
     colour_count: int
     colour_starts: Annotated[Array[int], COLOURS + 2]  # into `lineups`

@@ -54,12 +54,16 @@ def load_contacts(loom: Loom, lineup: Lineup) -> None:
     filled, inverse_masses = manifold.filled, a.inverse_mass + b.inverse_mass
     change_a, change_b = w.changes[lineup.a], w.changes[lineup.b]
     angular_a, angular_b, load = change_a.angular, change_b.angular, size * 0.0
-    bundle.normal, bundle.inverse_mass_a, bundle.inverse_mass_b = normal, a.inverse_mass, b.inverse_mass
+    bundle.shared.normal, bundle.shared.inverse_mass_a, bundle.shared.inverse_mass_b = (
+        normal,
+        a.inverse_mass,
+        b.inverse_mass,
+    )
     bundle.slop, bundle.push_cap = size * (SLOP * rate), contact_push_cap(w, a, b, manifold)
     # Under a heavy body each sweep changes little, however far it has to go, so there a change counts for more.
     light, heavy = largest(max(a.inverse_mass, b.inverse_mass)), largest(min(a.inverse_mass, b.inverse_mass))
     unevenness = sqrt(if_positive(heavy, min(light / heavy, MOST_UNEVEN), 1.0))
-    bundle.sensitivity = largest(inverse_masses) * unevenness / (bundle.slop + TINY)
+    bundle.shared.sensitivity = largest(inverse_masses) * unevenness / (bundle.slop + TINY)
     for k in range(lineup.points):
         point, rows = manifold.points[k], bundle.points[k]
         gap, rebound, impulse = point.gap, point.rebound, point.impulse * w.warm_scale
@@ -78,7 +82,7 @@ def load_contacts(loom: Loom, lineup: Lineup) -> None:
     cone, friction = friction_cone(a, b, manifold, centre, radius), manifold.friction
     grip = within(kept_friction(manifold) * w.warm_scale, friction * load)
     _load_cone(bundle.friction, cone, inverse_masses, grip, friction)
-    bundle.first_tangent, bundle.second_tangent = cone.x.direction, cone.y.direction
+    bundle.shared.first_tangent, bundle.shared.second_tangent = cone.x.direction, cone.y.direction
     angular_a, angular_b = _spread(bundle.friction, grip, angular_a, angular_b)
     if w.has_rolling:
         rolling, roll = loom.rolling[lineup.bundle], in_contact_axes(manifold.roll, normal) * w.warm_scale
@@ -111,10 +115,10 @@ def relax_contacts(loom: Loom, lineup: Lineup, with_friction: bool) -> float:
     bundle, momentum = loom.contacts[lineup.bundle], loom.momentum
     a, b = loom.changes[lineup.a], loom.changes[lineup.b]
     linear_a, angular_a, linear_b, angular_b = a.linear, a.angular, b.linear, b.angular
-    normal, velocity = bundle.normal, linear_a - linear_b
-    response = normal * (bundle.inverse_mass_a + bundle.inverse_mass_b)
+    normal, velocity = bundle.shared.normal, linear_a - linear_b
+    response = normal * (bundle.shared.inverse_mass_a + bundle.shared.inverse_mass_b)
     opening, stiffness = dot(normal, velocity), dot(normal, response)
-    added = load = squares = bundle.sensitivity * 0.0
+    added = load = squares = bundle.shared.sensitivity * 0.0
     for k in range(lineup.points):
         rows = bundle.points[k]
         impulse = rows.impulse
@@ -127,18 +131,18 @@ def relax_contacts(loom: Loom, lineup: Lineup, with_friction: bool) -> float:
     push = normal * added
     if with_friction:
         velocity += response * added
-        sliding = Vec3(dot(bundle.first_tangent, velocity), dot(bundle.second_tangent, velocity), 0.0)
+        sliding = Vec3(dot(bundle.shared.first_tangent, velocity), dot(bundle.shared.second_tangent, velocity), 0.0)
         grip = _relax_cone(bundle.friction, sliding, angular_a, angular_b, load, momentum)
         angular_a, angular_b = _spread(bundle.friction, grip, angular_a, angular_b)
-        push += bundle.first_tangent * grip.x + bundle.second_tangent * grip.y
+        push += bundle.shared.first_tangent * grip.x + bundle.shared.second_tangent * grip.y
         squares += dot(grip, grip)
         if len(loom.rolling):
             rolling = loom.rolling[lineup.bundle]
             roll = _relax_cone(rolling, sliding * 0.0, angular_a, angular_b, load, momentum)
             angular_a, angular_b = _spread(rolling, roll, angular_a, angular_b)
-    a.linear, a.angular = linear_a + push * bundle.inverse_mass_a, angular_a
-    b.linear, b.angular = linear_b - push * bundle.inverse_mass_b, angular_b
-    return total(squares * bundle.sensitivity * bundle.sensitivity)
+    a.linear, a.angular = linear_a + push * bundle.shared.inverse_mass_a, angular_a
+    b.linear, b.angular = linear_b - push * bundle.shared.inverse_mass_b, angular_b
+    return total(squares * bundle.shared.sensitivity * bundle.shared.sensitivity)
 
 
 @kernel
@@ -146,7 +150,7 @@ def unload_contacts(loom: Loom, lineup: Lineup) -> float:
     """Keeps the impulses for the next step, and turns the rows into those of the push. Returns how much is to push."""
     w, bundle = loom.world[0], loom.contacts[lineup.bundle]
     manifold, a, b = w.manifolds[lineup.items], w.changes[lineup.a], w.changes[lineup.b]
-    opening, angular_a, angular_b = dot(bundle.normal, a.linear - b.linear), a.angular, b.angular
+    opening, angular_a, angular_b = dot(bundle.shared.normal, a.linear - b.linear), a.angular, b.angular
     wanted = bundle.slop * 0.0
     for k in range(lineup.points):
         rows = bundle.points[k]
@@ -159,5 +163,5 @@ def unload_contacts(loom: Loom, lineup: Lineup) -> float:
     if not w.is_mending:
         keep_friction(manifold, bundle.friction.impulse)
         if w.has_rolling:
-            manifold.roll = in_world_axes(loom.rolling[lineup.bundle].impulse, bundle.normal)
+            manifold.roll = in_world_axes(loom.rolling[lineup.bundle].impulse, bundle.shared.normal)
     return total(wanted * wanted)

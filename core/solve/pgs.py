@@ -14,12 +14,13 @@ from ..jit.records import lanes_of, place_of, prefetch
 from ..jit.vectors import LANES
 from ..maths import NULL
 from ..state import Batch
-from .bundles import COLOURS, Loom
+from .bundles import COLOURS, Lineup, Loom
 from .colouring import line_up
 from .contact_lanes import load_contacts, relax_contacts, unload_contacts
 from .joint_lanes import load_joints, note_joint_push, relax_joints, unload_joints
 
 BUNDLE_BLOCK, BODY_BLOCK = 16, 512
+VAST = 20_000  # ties whose rows no longer fit the processor's cache
 
 # Sweeps for each unit of effort.
 SWEEPS, CROWD_SWEEPS = 15, 4
@@ -48,10 +49,23 @@ def _load(loom: Loom, start: int, stop: int) -> None:
             load_joints(loom, loom.lineups[index])
 
 
+@inline
+def _fetch(loom: Loom, lineup: Lineup) -> None:
+    if lineup.points:
+        bundle = loom.contacts[lineup.bundle]
+        prefetch(bundle.shared)
+        if not loom.is_pushing:
+            prefetch(bundle.friction)
+        for k in range(lineup.points):
+            prefetch(bundle.points[k])
+
+
 @kernel
 def _sweep(loom: Loom, start: int, stop: int) -> None:
     for index in range(start, stop):
         lineup = loom.lineups[index]
+        if loom.is_vast:
+            _fetch(loom, loom.lineups[min(index + 2, stop - 1)])
         if lineup.points:
             loom.residuals[index] = relax_contacts(loom, lineup, not loom.is_pushing)
         else:
@@ -97,7 +111,7 @@ def _over(loom: Loom, stage: int, start: int, stop: int, block: int) -> None:
 @kernel
 def _by_colour(loom: Loom, stage: int) -> None:
     for colour in range(loom.colour_count):
-        block = BUNDLE_BLOCK if colour < COLOURS else WHOLE
+        block = BUNDLE_BLOCK * (4 if loom.is_vast else 1) if colour < COLOURS else WHOLE
         _over(loom, stage, loom.colour_starts[colour], loom.colour_starts[colour + 1], block)
 
 
@@ -152,7 +166,7 @@ def solve_by_sweeps(loom: Loom, batch: Batch) -> bool:
     """False, with nothing done, if the loom is too small."""
     if not line_up(loom, batch):
         return False
-    lineups = loom.colour_starts[loom.colour_count]
+    lineups, loom.is_vast = loom.colour_starts[loom.colour_count], batch.ties > VAST
     _over(loom, address_of(_clear), batch.first_slot, batch.first_slot + batch.bodies, BODY_BLOCK)
     _by_colour(loom, address_of(_load))
     if not loom.world[0].is_mending:

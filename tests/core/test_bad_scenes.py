@@ -118,12 +118,11 @@ def test_a_degenerate_shape_lands_on_the_floor(shape, ground):
 
 
 @pytest.mark.parametrize("masses", [(1e9, 1e-3), (1e-3, 1e-3), (1e9, 1e9), (1e-3, 1e9)])
-def test_extreme_masses_stack_or_are_reported(masses):
-    cubes = [Body(CUBE, position=(0, 0, 0.5 + k), mass=mass, name=f"Cube {k}") for k, mass in enumerate(masses)]
-    motion = simulate(Scene(bodies=[floor(), *cubes], frames=48))
-    stands = np.abs(motion.position - motion.position[0]).max() < 0.01
-    assert stands or (masses[1] > 1e6 * masses[0] and any("Cube 0" in note.message for note in motion.notes))
-    assert np.abs(motion.position).max() < 25
+@pytest.mark.parametrize("ground", ["box", "sheet"])
+def test_extreme_masses_stack(masses, ground):
+    cubes = [Body(CUBE, position=(0, 0, 0.5 + k), mass=mass) for k, mass in enumerate(masses)]
+    motion = simulate(Scene(bodies=[floor(ground), *cubes], frames=48))
+    assert np.abs(motion.position - motion.position[0]).max() < 0.005
 
 
 def test_a_thousand_bodies_in_one_spot_are_refused():

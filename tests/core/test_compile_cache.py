@@ -68,7 +68,7 @@ def test_the_cache_is_shared_never_stale_and_heals(toy):
     (toy / "toy" / "callee.py").write_text(CALLEE.format(3))
     assert output(start(toy)) == "24 compiled"
 
-    for path in (toy / "cache").glob("main.*"):
+    for path in (toy / "cache").glob("*multiply*"):
         path.write_bytes(path.read_bytes()[:-40] + bytes(40) + b"!")
     assert output(start(toy)) == "24 compiled"
     assert output(start(toy)) == "24 cached"

@@ -127,6 +127,12 @@ def test_rolling_resistance_is_the_slope_on_which_a_ball_starts(degrees):
     assert motion.position[-1, 1, 0] == pytest.approx(expected, rel=0.01, abs=1e-4)
 
 
+def test_rolling_resistance_does_not_depend_on_where_the_floors_origin_is():
+    ball = Body(Sphere(0.5), position=(0, 0, 0.5), velocity=(2, 0, 0), spin=(0, 4, 0), rolling_resistance=0.1)
+    motion = simulate(Scene(bodies=[floor("sheet"), ball], frames=96))
+    assert motion.position[-1, 1, 0] == pytest.approx(2**2 / (2 * 0.1 * G / 1.4), rel=1e-3)
+
+
 def test_a_ball_bounces_off_a_light_plank_on_the_ground():
     plank = Body(Box((1, 1, 0.05)), position=(0, 0, 0.05), mass=0.1, restitution=1)
     ball = Body(Sphere(0.2), position=(0, 0, 2.3), mass=10, restitution=0.7)

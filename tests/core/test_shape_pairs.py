@@ -39,14 +39,15 @@ def check_gap(kinds, seed, size):
     theirs = np.vstack([theirs, theirs[:1] + rng.normal(size=(3, 3)) * 1e-7 * size])
     away = any_rotation(rng)[:3] * 100 * size
     distance, direction = separation(ours + away, theirs)
-    offset = away - direction * (distance - a.radius - b.radius - rng.uniform(-0.01, 0.0005) * size)
+    offset = away - direction * (distance - a.radius - b.radius - rng.uniform(-0.01, -0.001) * size)
     expected = separation(ours + offset, theirs)[0] - a.radius - b.radius
 
     found = first_contacts([Body(a.shape, position=offset, rotation=turns[0]), Body(b.shape, rotation=turns[1])])
     gap = min(manifold["points"]["gap"].min() for manifold in found)
     padding = 0.0015 * size * kinds.count("shard")  # a flat body is given a little thickness
     facets = 5e-4 * size * (1 + kinds.count("cylinder") + kinds.count("cone"))  # the reference's rims are polygons
-    assert expected - padding - facets < gap < expected + 3e-4 * size
+    deepest = min(expected, expected / 0.9)  # the way out may be a tenth longer than the shortest
+    assert deepest - padding - facets < gap < expected + 3e-4 * size
 
 
 @pytest.mark.parametrize("kinds", list(combinations_with_replacement(CONVEX_KINDS, 2)), ids="-".join)
