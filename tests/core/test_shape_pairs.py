@@ -37,7 +37,7 @@ def check_gap(kinds, seed, size):
     ours, theirs = (item.points @ matrices(turn).T for item, turn in zip((a, b), turns, strict=True))
     ours = np.vstack([ours, ours + rng.normal(size=(3, 1, 3)).reshape(3, 3)[np.arange(len(ours)) % 3] * 1e-7 * size])
     theirs = np.vstack([theirs, theirs[:1] + rng.normal(size=(3, 3)) * 1e-7 * size])
-    away = any_rotation(rng)[:3] * 100 * size
+    away = matrices(any_rotation(rng))[0] * 3 * size
     distance, direction = separation(ours + away, theirs)
     offset = away - direction * (distance - a.radius - b.radius - rng.uniform(-0.01, -0.001) * size)
     expected = separation(ours + offset, theirs)[0] - a.radius - b.radius
