@@ -52,7 +52,7 @@ def clear_events(scene: Any) -> None:
     if not (obj := _holder(scene)):
         return
     mesh = obj.data
-    if obj.modifiers or obj.children or mesh.users > 1 or obj.users > len(obj.users_collection):
+    if obj.modifiers or obj.material_slots or obj.children or mesh.users > 1 or obj.users > len(obj.users_collection):
         mesh.clear_geometry()
     else:
         bpy.data.batch_remove([obj, mesh])

@@ -19,7 +19,8 @@ from .peers import jolt, rapier
 
 def cairn(scene: Scene, threads: int) -> Outcome:
     """The solver alone, building its world included. Poses go to disk, so that the memory is the solver's own."""
-    from ..core import Simulation, simulate, warm
+    from ..core import warm
+    from ..core.simulation import Simulation, simulate, timeline_of
 
     warm.compile_all()
     simulate(replace(scene, frames=1), threads=threads)
@@ -33,7 +34,7 @@ def cairn(scene: Scene, threads: int) -> Outcome:
         seconds, megabytes = perf_counter() - start - spooling, peak_megabytes()
         spool.seek(0)
         poses = np.frombuffer(spool.read()).reshape(scene.frames + 1, -1, 7)
-    return Outcome(poses[..., :3], poses[..., 3:], seconds, megabytes, dict(simulation.stage_seconds))
+    return Outcome(poses[..., :3], poses[..., 3:], seconds, megabytes, dict(timeline_of(simulation).pool.seconds))
 
 
 def timed_bake(scene: Scene, threads: int) -> float:

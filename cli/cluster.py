@@ -17,6 +17,7 @@ import numpy as np
 from distributed import Client, LocalCluster, as_completed
 from numpy.typing import NDArray
 
+from ..core.checkpoint import capture
 from ..core.files.archive import Arrays, read_archive, write_archive
 from ..core.files.cache import as_record
 from ..core.files.decode import decode
@@ -63,13 +64,13 @@ def connected(scheduler: str | None, workers: int | None, takes: int) -> Iterato
 
 
 def solve_stretch(
-    scene_archive: bytes, checkpoint: Arrays | None, solver: str, most_bytes: int
+    scene_archive: bytes, checkpoint: Arrays | None, folder: Path, solver: str, most_bytes: int
 ) -> tuple[NDArray[Any], Arrays, tuple[Note, ...]]:
-    """Runs on a worker. Returns the next frames, and the checkpoint and the notes after them."""
+    """Runs on a worker. Returns the next frames, and the checkpoint and notes after them. `folder` is for messages."""
     if solver != solver_fingerprint():
         raise CommandError("A worker has another version of Cairn. Install the same one everywhere.")
     scene = decode(Scene, read_archive(BytesIO(scene_archive)))
-    with resumed(scene, checkpoint, threads=1) as simulation:
+    with resumed(scene, checkpoint, folder, threads=1) as simulation:
         data = bytearray() if checkpoint is not None else bytearray(as_record(simulation.frame).tobytes())
         frame, due = simulation.frame, monotonic() + STRETCH_SECONDS
         while frame.index < scene.frames:
@@ -77,7 +78,7 @@ def solve_stretch(
             data += as_record(frame).tobytes()
             if len(data) >= most_bytes or monotonic() >= due:
                 break
-        return np.frombuffer(data, as_record(frame).dtype), simulation.checkpoint(), simulation.notes
+        return np.frombuffer(data, as_record(frame).dtype), capture(simulation), simulation.notes
 
 
 @dataclass
@@ -132,7 +133,7 @@ class Farm:
             self._submit(job, job.recorder.resume())
 
     def _submit(self, job: _Job, checkpoint: Arrays | None) -> None:
-        arguments = job.scene_archive, checkpoint, solver_fingerprint(), STRETCH_BYTES
+        arguments = job.scene_archive, checkpoint, self.folder / job.name, solver_fingerprint(), STRETCH_BYTES
         future = self.client.submit(solve_stretch, *arguments, pure=False)
         self._jobs[future] = job
         self._finished.add(future)

@@ -26,7 +26,7 @@ _PALETTE = np.array([(226, 130, 84), (240, 186, 110), (112, 160, 190), (196, 104
 
 def draw_contact_sheet(path: Path, scene: Scene, motions: Mapping[str, Motion | None], columns: int) -> None:
     """A take with no motion has failed. All tiles have the same view, so that they can be compared."""
-    painter = _Painter(scene, [motion for motion in motions.values() if motion is not None])
+    painter = Painter(scene, [motion for motion in motions.values() if motion is not None])
     width, height = TILE[0] + 4, TILE[1] + CAPTION + 4
     sheet = Image.new("RGB", (columns * width, ceil(len(motions) / columns) * height), "white")
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
@@ -42,7 +42,7 @@ def draw_contact_sheet(path: Path, scene: Scene, motions: Mapping[str, Motion | 
         sheet.save(draft, "PNG")
 
 
-class _Painter:
+class Painter:
     def __init__(self, scene: Scene, motions: list[Motion]) -> None:
         if not motions:
             return  # and the scene itself may be at fault

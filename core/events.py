@@ -12,12 +12,12 @@ from .jit.kernels import inline, kernel
 from .jit.memory import Memory
 from .jit.records import Array, Record
 from .jit.vectors import Vec3, cross, dot
-from .maths import NULL, length
+from .maths import HUGE, NULL
 from .motion import Floats
-from .simulation import Simulation
+from .simulation import Simulation, timeline_of
+from .solve.impacts import slowest_impact
 from .state import Manifold, World
 from .survey.probe import anchors
-from .tolerances import BOUNCE_STEPS, SLOP
 
 Ints = NDArray[np.int64]
 
@@ -74,8 +74,9 @@ def _note(lookout: _Lookout, w: World, manifold: Manifold) -> None:
             velocity = a.velocity + cross(a.spin, point.arm) - b.velocity - cross(b.spin, point.arm + manifold.offset)
             speed = max(speed, -dot(velocity + manifold.drift, manifold.normal))
             impulse, bounce, moment = impulse + load, bounce + point.struck, moment + point.arm * load
-    slowest = max(BOUNCE_STEPS * length(w.gravity) * w.h, 0.1 * SLOP * manifold.size / w.h)
-    if speed <= slowest and bounce == 0:
+    if speed <= slowest_impact(w, manifold) and bounce == 0:
+        return
+    if not impulse < HUGE:  # its bodies are about to be stopped as runaways
         return
     if lookout.count < len(lookout.hits):
         hit, is_in_order = lookout.hits[lookout.count], manifold.a < manifold.b
@@ -99,11 +100,12 @@ class EventLog:
     """Records from the simulation's current frame on, and can be read at any time. It does not change the motion."""
 
     def __init__(self, simulation: Simulation) -> None:
-        self._world, self._pool, self._lookout = simulation._timeline.world, simulation._pool, Memory(_Lookout)
+        timeline = timeline_of(simulation)
+        self._world, self._pool, self._lookout = timeline.world, timeline.pool, Memory(_Lookout)
         self._lookout.attach("world", self._world.root)
         self._is_broken, self._frame = self._world["joints"]["is_broken"].copy(), 0
         self._breaks: list[tuple[Any, ...]] = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, 3)))]
-        simulation._timeline.stepper.observers.append(self._observe)
+        timeline.stepper.observers.append(self._observe)
 
     def _observe(self) -> None:
         self._note_breaks()

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import os
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import fields
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .jit.pool import Pool
 from .limits import MOST_POSES, refuse_above
 from .motion import Frame, Motion, Note
-from .report import Report
 from .scene import Scene
 from .state import DYNAMIC
 from .timeline import Timeline
 
 MOST_THREADS = 64
 THREADED_BODIES = 64  # with fewer, waking the threads costs more than it saves
-NOT_IN_CHECKPOINT = ("job", "shapes", "old_pairs", "old_manifolds", "loose_ties", "ties")
 
 
 def _usable_cores() -> int:
@@ -42,7 +39,6 @@ class Simulation:
         weakref.finalize(self, self._pool.close)
         self._timeline, self._last_frame = Timeline(scene, self._pool), scene.frames
         self._world = self._timeline.world
-        self._report = Report([body.name for body in scene.bodies], self._timeline.bodies.recentred)
 
     def __enter__(self) -> Self:
         return self
@@ -65,7 +61,6 @@ class Simulation:
         is_large = self._world["body_count"] >= THREADED_BODIES
         with self._pool.awake() if is_large and self._pool.threads > 1 else nullcontext():
             self._timeline.advance()
-            self._report.review(self._world, self._pool)
         return self.frame
 
     @property
@@ -88,29 +83,12 @@ class Simulation:
     @property
     def notes(self) -> tuple[Note, ...]:
         """About the frames so far."""
-        return tuple(self._report.notes())
+        return tuple(self._timeline.report.notes())
 
-    # The rest serves Cairn's own tools, and may change.
 
-    @property
-    def stage_seconds(self) -> dict[str, float]:
-        return dict(self._pool.seconds)
-
-    def checkpoint(self) -> dict[str, NDArray[Any]]:
-        tables = {name: table.copy() for name, table in self._world.tables.items() if name not in NOT_IN_CHECKPOINT}
-        values = {name: np.array(self._world[name]) for name in self._world.value_names}
-        return {**tables, **values, "report": self._report.spans.copy()}
-
-    def restore(self, checkpoint: Mapping[str, NDArray[Any]]) -> None:
-        """Goes on from a checkpoint of the same scene, or of the same with fewer frames."""
-        world = self._world
-        for name in world.value_names:
-            world[name] = checkpoint[name]
-        for name in world.tables.keys() - NOT_IN_CHECKPOINT:
-            if len(world[name]) != len(checkpoint[name]):
-                world.allocate(name, len(checkpoint[name]))
-            world[name][...] = checkpoint[name]
-        self._report.spans[...] = checkpoint["report"]
+def timeline_of(simulation: Simulation) -> Timeline:
+    """The way in for Cairn's own tools."""
+    return simulation._timeline
 
 
 def simulate(scene: Scene, *, threads: int = 0) -> Motion:

@@ -309,8 +309,6 @@ class Batch(Record):
     joint_ties: int  # they come first
     allowance: int  # block products that an exact solve may cost; 0 rules it out
     mass: float
-    sweeps: int  # how many it took
-    factorisations: int
     residual: float  # the last sweep's root mean square change, in slops a step
     is_masonry: bool  # it stands on faces, as a wall does and a heap does not
     is_opening: bool  # a wall in its first step

@@ -28,7 +28,7 @@ class Stepper:
     def __init__(self, world: Memory, pool: Pool, weather: Memory | None, field_count: int) -> None:
         self._world, self._pool, self._weather, self._field_count = world, pool, weather, field_count
         world["push_share"] = PUSH_SHARE
-        self._solver = Solver(world, pool.threads)
+        self.solver = Solver(world, pool.threads)
         self.thinnest = 0.0  # the least thickness of any body that can move
         self.observers: list[Callable[[], None]] = []  # called when a step is solved, before anything moves
         self._bodies, self._joints = int(world["body_count"]), len(world["joints"])
@@ -59,7 +59,7 @@ class Stepper:
 
     def solve(self) -> None:
         world, pool, tallies = self._world, self._pool, self._world["tallies"]
-        self._solver.solve(pool)
+        self.solver.solve(pool)
         # A hit may send a body towards something that it was not heading for, and through it within the step.
         if 2 * world["fastest"] * world["h"] > SURPRISE * self.thinnest:
             for _ in range(SECOND_LOOKS):
@@ -70,7 +70,7 @@ class Stepper:
                 pool.run(foresee_breaks, world, self._joints, 4 * JOINT_BLOCK)
                 world["is_second_look"], world["warm_scale"] = True, 1.0
                 self.build_rows()
-                self._solver.solve(pool)
+                self.solver.solve(pool)
             world["is_second_look"] = False
 
     def finish(self) -> None:
@@ -92,7 +92,7 @@ class Stepper:
             self.build_rows()
             pool.run(find_flaws, world, 1)
             if world["mended_count"]:
-                self._solver.solve(pool)
+                self.solver.solve(pool)
                 pool.run(note_mending, world, self._joints, 4 * JOINT_BLOCK)
             pool.run(mend_bodies, world, self._bodies, 4 * BODY_BLOCK)
             world["follows_mending"] = True

@@ -17,6 +17,7 @@ from .dynamics.field_forces import Weather
 from .jit.memory import Memory
 from .jit.pool import Pool
 from .limits import MOST_BODIES, MOST_JOINTS, MOST_STEPS, Congestion, refuse_above
+from .report import Report
 from .scene import Scene, SceneError
 from .state import DYNAMIC, FASTEST, RESTING, World
 from .step import BODY_BLOCK, Stepper
@@ -41,7 +42,7 @@ class Timeline:
         refuse_above(len(scene.joints), MOST_JOINTS, "joints", "Split the shot.")
         self._frame_time = Column([scene.frame_time], "frame_time", NOT_NEGATIVE, lambda _: "The scene")
         self._gravity = Column([scene.gravity], "gravity", FINITE, lambda _: "The scene", (3,))
-        self._pool, self._break_intervals = pool, scene.break_intervals
+        self.pool, self._break_intervals = pool, scene.break_intervals
         self.world = world = Memory(World)
         world.attach("job", pool.job.root)
         world["effort"], world["may_rest"] = EFFORTS[scene.quality], not scene.fields
@@ -54,6 +55,7 @@ class Timeline:
             weather.attach("world", world.root)
             weather.attach("fields", self._fields.memory.root)
         self.stepper = Stepper(world, pool, weather, len(scene.fields))
+        self.report = Report([body.name for body in scene.bodies], self.bodies.recentred)
         demand_rebuild(world)
 
     def advance(self) -> None:
@@ -69,14 +71,18 @@ class Timeline:
             raise SceneError(
                 f"{name} is among hundreds of bodies that lie inside each other. Move them apart."
             ) from None
+        self.report.review(self.world, self.pool)
 
-    def steps_of_next_frame(self) -> Iterator[int]:
-        """Sets the world up for each step in turn. There are none if the frame is paused or nothing can move."""
+    def steps_of_next_frame(self, count: int = 0) -> Iterator[int]:
+        """Sets the world up for each step in turn. There are none if the frame is paused or nothing can move.
+
+        A `count` replaces the number that the quality gives.
+        """
         world = self.world
         world["frame"] += 1
         frame = int(world["frame"])
         frame_time, world["gravity"] = float(self._frame_time.at(frame)[0]), self._gravity.at(frame)[0]
-        has_changed = self.bodies.follow(frame, frame_time, self._pool)
+        has_changed = self.bodies.follow(frame, frame_time, self.pool)
         has_changed |= self._joints.follow(frame) | self._gravity.changes_at(frame)
         if self._fields:
             self._fields.set_frame(frame)
@@ -89,14 +95,14 @@ class Timeline:
         if not frame_time or not self.bodies.count:
             return
 
-        steps = self._step_count(frame_time, world["bodies"]["size"][has_mass])
+        steps = count or self._step_count(frame_time, world["bodies"]["size"][has_mass])
         last_h, h = float(world["h"]), frame_time / steps
         if h != last_h or has_changed:
             self.bodies.set_damping(frame, h)
         world["h"], world["break_interval"] = h, frame_time / self._break_intervals
         world["sag"], world["elapsed"] = 2 * float(np.linalg.norm(world["gravity"])) * h * h, 0.0
         world["tallies"][FASTEST] = 0
-        self._pool.run(foresee_all, world, self.bodies.count, BODY_BLOCK)
+        self.pool.run(foresee_all, world, self.bodies.count, BODY_BLOCK)
         if world["step"] and not self._fields and not world["traces"]["is_moving"].any():
             return
         self.stepper.thinnest = float(world["bodies"]["thickness"][has_mass].min(initial=np.inf))

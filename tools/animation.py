@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 import cairn
-from cairn.cli.contact_sheet import TILE, _Painter
+from cairn.cli.contact_sheet import TILE, Painter
 from cairn.core import Motion
 from cairn.scenes import in_blender
 from cairn.scenes.demolition import demolition
@@ -43,7 +43,7 @@ def main() -> None:
     finally:
         cairn.unregister()
 
-    painter, font, pictures = _Painter(scene, takes["Cairn"]), ImageFont.load_default(18), []
+    painter, font, pictures = Painter(scene, takes["Cairn"]), ImageFont.load_default(18), []
     for motions in zip(*takes.values()):
         picture = Image.new("RGB", (2 * TILE[0] + 4, TILE[1]), "white")
         for left, name, motion in zip((0, TILE[0] + 4), takes, motions):

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from bpy.types import Operator
+from bpy.types import Operator, Panel
 
 from ...core import SceneError
 from .. import background, warming
@@ -31,6 +31,12 @@ def paragraph(layout: Any, context: Any, text: str, icon: str) -> None:
     column.scale_y = 0.8
     for number, line in enumerate(wrapped(context, text)):
         column.label(text=line, icon="BLANK1" if number else icon, translate=False)
+
+
+class PhysicsPanel(Panel):
+    bl_space_type = "PROPERTIES"
+    bl_region_type = "WINDOW"
+    bl_context = "physics"
 
 
 def property_layout(panel: Any) -> Any:

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from bpy.types import Panel
-
 from ..instances.settings import is_instancer
 from ..properties import settings_of
-from .common import paragraph, property_layout
+from .common import PhysicsPanel, paragraph, property_layout
 
 
-class CAIRN_PT_instances(Panel):
+class CAIRN_PT_instances(PhysicsPanel):
     bl_label = "Cairn Instances"
-    bl_space_type = "PROPERTIES"
-    bl_region_type = "WINDOW"
-    bl_context = "physics"
 
     @classmethod
     def poll(cls, context: Any) -> bool:

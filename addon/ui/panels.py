@@ -13,7 +13,7 @@ from ..keys.record import is_marked
 from ..properties import settings_of
 from ..watch import Watched
 from .baking import draw_progress, is_baking
-from .common import paragraph, property_layout
+from .common import PhysicsPanel, paragraph, property_layout
 from .menus import TOOLS
 from .problems import draw_messages
 
@@ -132,11 +132,8 @@ class CAIRN_PT_viewport_overlays(Panel):
         _draw_overlays(self.layout, context)
 
 
-class CAIRN_PT_body(Panel):
+class CAIRN_PT_body(PhysicsPanel):
     bl_label = "Cairn"
-    bl_space_type = "PROPERTIES"
-    bl_region_type = "WINDOW"
-    bl_context = "physics"
 
     @classmethod
     def poll(cls, context: Any) -> bool:

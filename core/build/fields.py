@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..dynamics import fields as codes
 from ..dynamics.fields import Cluster, Fields, Source
 from ..dynamics.noise import PERMUTATION
-from ..field import Field, Grid
+from ..field import Falloff, Field, Grid
 from ..jit.memory import Memory, new_table
 from ..keyed import Keyed
 from ..scene import Scene, SceneError
@@ -34,7 +34,8 @@ class FieldTables:
         self.memory = Memory(Fields)
         self._points: list[NDArray[Any]] = [np.empty((0, 3))]
         self._clusters: list[tuple[Any, ...]] = []
-        self._frames = new_table(Source, (scene.frames + 1) * len(scene.fields)).reshape(scene.frames + 1, -1)
+        frames = max(map(_longest_track, scene.fields))
+        self._frames = new_table(Source, frames * len(scene.fields)).reshape(frames, -1)
         for index, field in enumerate(scene.fields):
             try:
                 _fill(self._frames[:, index], field, len(scene.bodies))
@@ -94,6 +95,12 @@ class FieldTables:
             centre = group.mean(axis=(0, 1))
             self._clusters.append((centre, np.linalg.norm(group - centre, axis=2).max(), first, len(group)))
             first += 3 * len(group)
+
+
+def _longest_track(setting: Any) -> int:
+    if isinstance(setting, Keyed):
+        return max((*setting.values.shape[:1], 1))
+    return max(map(_longest_track, vars(setting).values())) if isinstance(setting, Field | Falloff) else 1
 
 
 def _halves(corners: NDArray[Any]) -> list[NDArray[Any]]:

@@ -16,9 +16,25 @@ from ..limits import MOST_PAIRS, Congestion
 from ..maths import largest
 from ..state import ESCAPES, MANIFOLDS_USED, PAIRS_FOUND, Bounds, Pair, World
 from .foresight import roomy_box
-from .tree import EMPTY_HIGH, EMPTY_LOW, Walk, arrange, begin_walk, next_overlap, refit, set_box
+from .tree import EMPTY_HIGH, EMPTY_LOW, Walk, arrange, begin_walk, link, next_overlap, refit, set_box
 
 SEARCH_BLOCK, PAIR_BLOCK = 64, 512
+
+
+@kernel
+def fill_tree(w: World, start: int, stop: int) -> None:
+    """All that follows from the order of the leaves and from the parts' boxes."""
+    link(w.leaves, w.nodes)
+    ordered = 0
+    for rank in range(len(w.leaves)):
+        part = w.leaves[rank].item
+        bounds = w.bounds[part]
+        bounds.rank = rank
+        set_box(w.nodes[rank // LANES], rank % LANES, bounds.low, bounds.high)
+        if w.parts_of_bodies[w.bodies[bounds.body].first_part] == part:
+            w.body_order[ordered] = bounds.body
+            ordered += 1
+    refit(w.nodes, len(w.leaves))
 
 
 @kernel
@@ -28,23 +44,15 @@ def plant_tree(w: World, start: int, stop: int) -> None:
         bounds, body = w.bounds[leaf.item], w.bodies[w.parts[leaf.item].body]
         bounds.low, bounds.high = roomy_box(w, w.parts[leaf.item], body)
         bounds.old_low, bounds.old_high, bounds.first_pair = EMPTY_LOW, EMPTY_HIGH, -1
-        body.leeway = 0.0
+        body.leeway, bounds.has_escaped = 0.0, w.members[bounds.body].mass > 0
         leaf.centre = (bounds.low + bounds.high) * 0.5
-    arrange(w.leaves, w.nodes)
-    searchers, ordered = 0, 0
+    arrange(w.leaves)
+    fill_tree(w, 0, 1)
+    w.searcher_count = 0
     for rank in range(len(w.leaves)):
-        part = w.leaves[rank].item
-        bounds = w.bounds[part]
-        bounds.rank, bounds.has_escaped = rank, w.members[bounds.body].mass > 0
-        set_box(w.nodes[rank // LANES], rank % LANES, bounds.low, bounds.high)
-        if bounds.has_escaped:
-            w.searchers[searchers] = part
-            searchers += 1
-        if w.parts_of_bodies[w.bodies[bounds.body].first_part] == part:
-            w.body_order[ordered] = bounds.body
-            ordered += 1
-    w.searcher_count = searchers
-    refit(w.nodes, len(w.leaves))
+        if w.bounds[w.leaves[rank].item].has_escaped:
+            w.searchers[w.searcher_count] = w.leaves[rank].item
+            w.searcher_count += 1
     for index in range(w.old_pair_count):
         pair = w.old_pairs[index]
         pair.next_pair, w.bounds[pair.part_a].first_pair = w.bounds[pair.part_a].first_pair, index

@@ -7,7 +7,7 @@ from ..jit.kernels import kernel
 from ..jit.records import view
 from ..jit.vectors import LANES
 from ..maths import largest
-from .tree import EMPTY_HIGH, EMPTY_LOW, ROUNDING, arrange, refit, set_box
+from .tree import EMPTY_HIGH, EMPTY_LOW, ROUNDING, arrange, link, refit, set_box
 
 
 @kernel
@@ -20,7 +20,8 @@ def fit_mesh_trees(shapes: Shapes, start: int, stop: int) -> None:
         leaves = view(shapes.leaves, geometry.first_triangle, geometry.triangle_count)
         nodes = view(shapes.nodes, geometry.first_node, geometry.node_count)
         if not shapes.has_trees:
-            arrange(leaves, nodes)
+            arrange(leaves)
+            link(leaves, nodes)
         for rank in range(len(leaves)):
             low, high = EMPTY_LOW, EMPTY_HIGH
             for k in range(3):

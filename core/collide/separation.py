@@ -7,19 +7,22 @@ best direction so far. Each round gives a better direction, and it ends on the f
 
 from __future__ import annotations
 
+from math import cos, sin, tau
 from typing import Annotated
 
 from ..geometry import MESH, POINT, Shapes
 from ..jit.kernels import inline, kernel
 from ..jit.records import Array, Record
 from ..jit.vectors import Vec3, cross, dot
-from ..maths import HUGE, NULL, X_AXIS, Y_AXIS, Z_AXIS, apply, inverse_transposed, unit
+from ..maths import HUGE, NULL, X_AXIS, Y_AXIS, Z_AXIS, apply, inverse_transposed, tangents, unit
 from .convex import Convex, support
 
 PRECISION = 1e-6  # of the pair's size
 STANDOFF = 1e-5  # how far outside the difference a search starts, likewise
 MAX_ITERATIONS = 48
 FEW_FACES = 40
+DETOURS, MAX_ROUNDS = 10, 4
+GAIN = 0.97  # another way out is taken if it is shorter than this share of the present one
 
 
 class Corner(Record):
@@ -191,3 +194,22 @@ def separate_from_any_side(shapes: Shapes, e: Encounter, may_reverse: bool) -> N
     if bar > e.separation * 0.9:
         e.normal, e.count = best, 0
         separate(shapes, e, HUGE)
+
+
+@kernel
+def separate_by_shortest_way(shapes: Shapes, e: Encounter) -> None:
+    """Near a rim of the difference, a face beyond the rim may be nearer. Searches from all round while that helps."""
+    best, bar = e.normal, e.separation * GAIN
+    for _ in range(MAX_ROUNDS):
+        centre, last_bar = best, bar
+        first, second = tangents(centre)
+        for k in range(DETOURS):
+            aside = first * cos(k * tau / DETOURS) + second * sin(k * tau / DETOURS)
+            e.normal, e.count = unit(aside + centre * (1.5 if k & 1 else 0.2)), 0
+            separate(shapes, e, HUGE)
+            if e.separation > bar:
+                best, bar = e.normal, e.separation * GAIN
+        if bar == last_bar:
+            break
+    e.normal, e.count = best, 0
+    separate(shapes, e, HUGE)

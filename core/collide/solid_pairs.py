@@ -11,7 +11,7 @@ from ..tolerances import SLOP, TROUBLE
 from .clip import clip_contacts
 from .convex import is_curved, placed, way_out
 from .patches import Patches
-from .separation import Encounter, face_count, face_direction, probe, separate_from_any_side
+from .separation import Encounter, face_count, face_direction, probe, separate_by_shortest_way, separate_from_any_side
 from .sweep import Sweep, meet
 
 TILE_FACES = 10  # shapes with more are not taken for the tiles of a floor
@@ -72,6 +72,9 @@ def collide_solids(w: World, pair: Pair, e: Encounter, sweep: Sweep, found: Patc
     is_near = meet(w, e, sweep)
     if is_near and e.separation < (0.0 if is_first_look else -0.5 * TROUBLE * e.size):
         separate_from_any_side(shapes, e, is_first_look)
+        # Later looks keep to the way out that is found now. In a very deep overlap one is as good as another.
+        if is_first_look and -e.size < e.separation < -SLOP * e.size:
+            separate_by_shortest_way(shapes, e)
     _remember(e, pair, is_near)
     pair.axis = e.normal if is_near else sweep.axis
     if is_near:

@@ -47,8 +47,8 @@ def _partition(leaves: Array[Leaf], low: int, high: int, split: int, axis: int) 
 
 
 @kernel
-def arrange(leaves: Array[Leaf], nodes: Array[Node]) -> None:
-    """Sorts the leaves in space and links the nodes. Leaf k gets lane k % 8 of node k // 8."""
+def arrange(leaves: Array[Leaf]) -> None:
+    """Sorts the leaves in space."""
     count, span = len(leaves), LANES
     while span < count:
         span *= 2
@@ -62,7 +62,11 @@ def arrange(leaves: Array[Leaf], nodes: Array[Node]) -> None:
             _partition(leaves, first, stop - 1, first + span // 2, axis)
         span //= 2
 
-    first, below = 0, -1
+
+@kernel
+def link(leaves: Array[Leaf], nodes: Array[Node]) -> None:
+    """Leaf k gets lane k % 8 of node k // 8. All boxes are left empty."""
+    count, first, below = len(leaves), 0, -1
     while first < len(nodes):
         level = max(1, (count + LANES - 1) // LANES)
         for k in range(level * LANES):

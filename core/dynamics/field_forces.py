@@ -5,9 +5,10 @@ from __future__ import annotations
 from ..jit.kernels import inline, kernel
 from ..jit.records import Array, Record
 from ..jit.vectors import Vec3, dot
-from ..maths import apply, product
+from ..maths import apply, length, product
 from ..state import DYNAMIC, Body, World
 from .fields import Fields, field_kick
+from .forces import is_runaway
 
 
 class Weather(Record):
@@ -39,7 +40,8 @@ def apply_fields(weather: Weather, start: int, stop: int) -> None:
         if member.mode >= DYNAMIC and body.feels_fields:
             gravity = w.gravity * body.gravity_scale
             change = field_kick(weather.fields[0], _origin(body), body.velocity, gravity, body.inverse_mass, w.kick)
-            body.field_pull = change / w.kick
+            body.field_pull = change * body.can_move / w.kick
             if dot(change, change) != 0:
                 body.velocity += change * body.can_move
+                body.is_lost |= is_runaway(body, length(body.velocity) * w.h, 0.0)  # damping could hide it
                 member.mode, member.drowsy_mode = DYNAMIC, DYNAMIC

@@ -9,7 +9,13 @@ from ..jit.records import prefetch
 from ..jit.vectors import Vec3, dot
 from ..maths import NULL, Mat3, apply, apply_transposed, length, product, scaled
 from ..state import DYNAMIC, Body, World
-from ..tolerances import UNEVEN_MASSES, WIDEST_MASSES
+from ..tolerances import RUNAWAY, UNEVEN_MASSES, WIDEST_MASSES
+
+
+@inline
+def is_runaway(body: Body, shift: float, turn: float) -> bool:
+    """By its motion in one step, which may not be a number."""
+    return not shift + turn * body.size < RUNAWAY * body.size
 
 
 @inline
@@ -59,6 +65,8 @@ def apply_forces(w: World, start: int, stop: int) -> None:
             continue
         velocity = (body.velocity * body.linear_keep + w.gravity * (body.gravity_scale * w.kick)) * body.can_move
         spin = body.spin * body.angular_keep * body.can_turn
+        if is_runaway(body, length(velocity) * w.h, length(spin) * w.h):  # before it can take others along
+            body.is_lost, velocity, spin = True, NULL, NULL
         body.free_velocity, body.free_spin = velocity, spin
         if w.members[index].slot < 0:
             continue

@@ -12,6 +12,7 @@ from ..jit.vectors import Vec3, cross, dot
 from ..maths import NULL, Quat, apply, apply_transposed, compose, length, matrix, normalised, tangent_ratio, turned
 from ..state import ANIMATED, DYNAMIC, RESTING, RUNAWAYS, STATIC, SURPRISES, Body, World
 from ..tolerances import MANY_BODIES, RUNAWAY
+from .forces import is_runaway
 from .rest import drowsy_mode, is_balanced
 
 PIECE_ANGLE = 0.25  # radians that one piece of a tumble may turn
@@ -97,9 +98,9 @@ def _move_dynamic(w: World, index: int) -> None:
     shift, twist = _pushed(w, index)
     trace.moved, trace.twisted = velocity * w.h + shift, spin * w.h + twist
     turn = length(trace.twisted)
-    if not length(trace.moved) + turn * body.size < RUNAWAY * body.size:
+    if body.is_lost or is_runaway(body, length(trace.moved), turn):
         member.mode, body.is_lost = STATIC, True
-        body.velocity, body.spin, trace.moved, trace.twisted = NULL, NULL, NULL, NULL
+        body.velocity, body.spin, body.field_pull, trace.moved, trace.twisted = NULL, NULL, NULL, NULL, NULL
         atomic_add(w.tallies, RUNAWAYS, 1)
         return
     body.position += velocity * w.h + shift

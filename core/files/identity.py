@@ -59,4 +59,4 @@ def _canonical(array: NDArray[Any]) -> bytes:
 
 
 def solver_fingerprint() -> str:
-    return source_digest(CORE / "simulation.py")
+    return source_digest(CORE / "checkpoint.py")

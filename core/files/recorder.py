@@ -11,6 +11,7 @@ from hashlib import file_digest
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
@@ -22,7 +23,7 @@ from .disk import DRAFT_PREFIX, FileError, claim, replacing, writing
 from .header import HEADER_NAME, Header, Take, read_header, write_header
 from .identity import Identity, solver_fingerprint
 
-_REMEDY = "Choose another folder, or add --restart to replace it."
+REMEDY = "Choose another folder, or add --restart to replace it."
 
 
 class Recorder:
@@ -61,12 +62,14 @@ class Recorder:
 
     def resume(self) -> Arrays | None:
         """The solver's state at the last frame. Where that cannot be trusted, None, and recording starts over."""
-        # Kernels index these tables unchecked, so only the very bytes that this very solver wrote will do.
         path = self._checkpoint_path(self.header.last_frame)
         if self.header.solver == solver_fingerprint() and path.is_file():
-            with reading(self._folder, _REMEDY):
+            with reading(self._folder, REMEDY):
                 if _sha256(path) == self.header.checkpoint_sha256:
-                    return read_archive(path)
+                    checkpoint = read_archive(path)
+                    if not np.array_equal(checkpoint.get("frame", -1), self.header.last_frame):
+                        raise ValueError("its checkpoint is of another frame")
+                    return checkpoint
         self.header = self._blank
         return None
 
@@ -95,13 +98,13 @@ class Recorder:
                 old.unlink()
 
     def _adopt(self, scene: Scene) -> None:
-        with reading(self._folder, _REMEDY):
+        with reading(self._folder, REMEDY):
             found = read_header(self._folder)
             if found.last_frame < 0:
                 return
-            check_scene(self._folder, found, scene, self._blank.scene, _REMEDY)
+            check_scene(self._folder, found, scene, self._blank.scene, REMEDY)
             if found.take != self._blank.take:
-                raise FileError(f"{self._folder} holds another take of this scene. {_REMEDY}")
+                raise FileError(f"{self._folder} holds another take of this scene. {REMEDY}")
             self._start = check_frames(self._folder, found)
         self.header = replace(found, scene=self._blank.scene)
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from ..motion import Note
 from ..scene import Scene
 from .archive import Arrays
-from .cache import as_record
+from .cache import as_record, reading
 from .disk import Location
 from .identity import identify
-from .recorder import Recorder
+from .recorder import REMEDY, Recorder
 
 if TYPE_CHECKING:
     from ..simulation import Simulation
@@ -35,6 +35,8 @@ def simulate_to_cache(
 
     `progress(done, total)` is called with the frame that the run starts from, and after every further one.
     """
+    from ..checkpoint import capture  # reading and writing files needs no Numba
+
     report = progress or (lambda done, total: None)
     with Recorder(Path(path), scene, identify(scene), take={}, restart=restart) as recorder:
         found = recorder.header.last_frame
@@ -42,7 +44,7 @@ def simulate_to_cache(
             report(scene.frames, scene.frames)
             return recorder.header.notes
         checkpoint = recorder.resume()
-        with resumed(scene, checkpoint, threads) as simulation:
+        with resumed(scene, checkpoint, Path(path), threads) as simulation:
             if checkpoint is None:
                 recorder.append(as_record(simulation.frame))
             report(recorder.header.last_frame, scene.frames)
@@ -50,10 +52,10 @@ def simulate_to_cache(
             while (done := recorder.header.last_frame + 1) <= scene.frames:
                 recorder.append(as_record(simulation.step()))
                 if done < scene.frames and monotonic() >= due:
-                    recorder.commit(simulation.checkpoint(), simulation.notes)
+                    recorder.commit(capture(simulation), simulation.notes)
                     due = monotonic() + checkpoint_seconds
                 report(done, scene.frames)
-            recorder.commit(simulation.checkpoint(), simulation.notes)
+            recorder.commit(capture(simulation), simulation.notes)
         if found > 0 and checkpoint is None:
             message = f"The checkpoint in {path} was damaged or from another Cairn, so the run started from frame 0."
             return (Note(level="INFO", message=message), *recorder.header.notes)
@@ -61,10 +63,12 @@ def simulate_to_cache(
 
 
 @contextmanager
-def resumed(scene: Scene, checkpoint: Arrays | None, threads: int) -> Iterator[Simulation]:
-    from ..simulation import Simulation  # reading and writing files needs no Numba
+def resumed(scene: Scene, checkpoint: Arrays | None, folder: Path, threads: int) -> Iterator[Simulation]:
+    from ..checkpoint import restore
+    from ..simulation import Simulation
 
     with Simulation(scene, threads=threads) as simulation:
         if checkpoint is not None:
-            simulation.restore(checkpoint)
+            with reading(folder, REMEDY):
+                restore(simulation, checkpoint)
         yield simulation

@@ -6,7 +6,9 @@ import contextlib
 import hashlib
 import os
 import re
+import stat
 import sys
+import tempfile
 import time
 import uuid
 from functools import cache
@@ -18,6 +20,7 @@ UNUSED_SECONDS = 30 * 24 * 3600  # after which a file is taken to belong to an o
 
 _RELATIVE_IMPORT = re.compile(rb"^\s*from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _DIGEST_SIZE = hashlib.sha256().digest_size
+_USER = os.getuid() if hasattr(os, "getuid") else None  # on Windows each user has their own temporary folder
 _root: Path | None = None
 
 
@@ -57,28 +60,62 @@ def source_digest(path: Path) -> str:
     return hashlib.sha256(b"".join(sorted(_read_module(file)[0] for file in seen))).hexdigest()
 
 
+def _spare_root() -> Path:
+    """Stands in for a root that cannot be written."""
+    try:
+        temporary = Path(tempfile.gettempdir())
+    except OSError:  # it found no folder to write to
+        return root()
+    return temporary / f"cairn-{hashlib.sha256(repr((root(), _USER)).encode()).hexdigest()[:16]}"
+
+
+def _is_private(folder: Path) -> bool:
+    """Its files are run as code, and anyone can make a folder among the temporary ones."""
+    try:
+        status = folder.lstat()
+    except OSError:
+        return False
+    is_mine = _USER is None or (status.st_uid == _USER and not status.st_mode & 0o077)
+    return stat.S_ISDIR(status.st_mode) and is_mine
+
+
+def _folders() -> list[Path]:
+    return [root(), *filter(_is_private, [_spare_root()])]
+
+
+def _checksum(name: str, content: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + content).digest()
+
+
 def load(name: str) -> bytes | None:
     """What was saved under the name, unless it is missing or damaged."""
-    path = root() / f"{name}.kernel"
-    try:
-        stored = path.read_bytes()
-    except OSError:
-        return None
-    content = stored[_DIGEST_SIZE:]
-    if hashlib.sha256(name.encode() + content).digest() != stored[:_DIGEST_SIZE]:
-        return None
-    with contextlib.suppress(OSError):
-        path.touch()
-    return content
+    for path in (folder / f"{name}.kernel" for folder in _folders()):
+        try:
+            stored = path.read_bytes()
+        except OSError:
+            continue
+        if _checksum(name, stored[_DIGEST_SIZE:]) == stored[:_DIGEST_SIZE]:
+            with contextlib.suppress(OSError):
+                path.touch()
+            return stored[_DIGEST_SIZE:]
+    return None
 
 
 def save(name: str, content: bytes) -> bool:
-    """Readers see the whole file or none of it. False if the folder cannot be written."""
-    draft = root() / f"{uuid.uuid4().hex}.kernel"
+    """Readers see the whole file or none of it. False if no folder can be written."""
+    if _write(root(), name, content):
+        return True
+    with contextlib.suppress(OSError):
+        _spare_root().mkdir(mode=0o700)
+    return _is_private(_spare_root()) and _write(_spare_root(), name, content)
+
+
+def _write(folder: Path, name: str, content: bytes) -> bool:
+    draft = folder / f"{uuid.uuid4().hex}.kernel"
     try:
-        root().mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(hashlib.sha256(name.encode() + content).digest() + content)
-        draft.replace(root() / f"{name}.kernel")
+        folder.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(_checksum(name, content) + content)
+        draft.replace(folder / f"{name}.kernel")
     except OSError:
         with contextlib.suppress(OSError):
             draft.unlink()
@@ -87,7 +124,7 @@ def save(name: str, content: bytes) -> bool:
 
 
 def remove_unused() -> None:
-    for path in root().glob("*.kernel"):
+    for path in (path for folder in _folders() for path in folder.glob("*.kernel")):
         with contextlib.suppress(OSError):
             if time.time() - path.stat().st_mtime > UNUSED_SECONDS:
                 path.unlink()

@@ -20,7 +20,7 @@ from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from . import cache
+from . import access, cache  # noqa: F401 (importing `access` registers it)
 from .primitive import I64, only_in_kernels, primitive
 from .records import layout_of
 

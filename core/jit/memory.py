@@ -37,7 +37,6 @@ class Memory:
             for name, (field, _) in layout.fields.items()
             if isinstance(field, ArrayLayout) and field.length is None
         }
-        self.value_names = [name for name in layout.fields if name not in self._items]
         # A step reads dozens of these, and ctypes does that several times faster than NumPy.
         self._numbers: dict[str, Any] = {
             name: np.ctypeslib.as_ctypes_type(field.dtype).from_address(self.address + offset)

@@ -96,6 +96,10 @@ def if_positive(test: float, then: float, otherwise: float) -> float:
     return only_in_kernels()
 
 
+def as_floats(indices: int) -> float:
+    return only_in_kernels()
+
+
 def negative_lanes(values: float) -> int:
     """A bit for each lane that is below zero."""
     return only_in_kernels()
@@ -241,6 +245,7 @@ primitive(dot, _component_type, _emit_dot)
 primitive(cross, lambda *kinds: Vec3Type(_component_type(*kinds)), _emit_cross)
 primitive(total, lambda _: types.float64, _emit_total)
 primitive(if_positive, _component_type, _emit_if_positive)
+primitive(as_floats, lambda _: FLOAT_LANES, lambda c, b, _, args: b.sitofp(args[0], c.get_value_type(FLOAT_LANES)))
 primitive(negative_lanes, lambda _: types.int64, _emit_negative_lanes)
 primitive(lowest_bit, lambda _: types.int64(types.int64), lambda _, b, __, args: b.cttz(args[0], cgutils.false_bit))
 

@@ -1,11 +1,11 @@
-"""Gives each batch its method and its threads: one thread for each small batch, and all of them for a crowd."""
+"""Solves the batches: each small one on one thread, and a crowd on all of them."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from ..jit.atomics import atomic_replace, atomic_store
-from ..jit.kernels import address_of, inline, kernel
+from ..jit.kernels import address_of, kernel
 from ..jit.layouts import Long
 from ..jit.memory import Memory
 from ..jit.pool import Pool, share
@@ -14,11 +14,11 @@ from ..jit.vectors import LANES
 from ..state import Batch, World
 from .bundles import Loom
 from .exact import solve_exactly
+from .methods import starts_exactly
 from .pgs import OPENING_SETTLED, solve_by_sweeps
 from .system import System
 
 SHARED_TIES = 1024  # a smaller batch is quicker on one thread
-SHORT_CHAIN = 24  # bodies
 UNSOLVED = 0.02  # the residual, in slops a step, beyond which PGS has failed
 ROWS_FOR_EACH_TIE = 12  # six of a joint or four points, and two cones
 
@@ -39,22 +39,13 @@ class Workshop(Record):
     is_done: bool
 
 
-@inline
-def _starts_exactly(batch: Batch) -> bool:
-    """Newton's method takes many iterations where many contacts come and go, and there PGS is tried first."""
-    if batch.is_jointed:
-        is_long = batch.bodies > SHORT_CHAIN and batch.ties > batch.joint_ties
-        return batch.is_uneven or not (batch.is_tumbling and is_long)
-    return batch.allowance > 0 and not batch.is_tumbling and not batch.is_opening
-
-
 @kernel
 def _sweep(bench: Bench, batch: Batch, is_shared: bool) -> None:
     bench.loom[0].is_shared = is_shared
     batch.is_done = solve_by_sweeps(bench.loom[0], batch)
     if batch.is_done and batch.allowance:
         is_unsolved = batch.residual > (OPENING_SETTLED if batch.is_opening else UNSOLVED)
-        if is_unsolved and not (batch.is_jointed or _starts_exactly(batch)):
+        if is_unsolved and not (batch.is_jointed or starts_exactly(batch)):
             batch.is_exact = solve_exactly(bench.system[0], batch, False)
         elif batch.is_jointed:
             solve_exactly(bench.system[0], batch, True)
@@ -67,7 +58,7 @@ def _solve_alone(shop: Workshop, start: int, stop: int) -> None:
         seat = (seat + 1) % len(shop.benches)
     for index in range(start, stop):
         batch, bench = shop.world[0].batches[index], shop.benches[seat]
-        if not batch.is_done and _starts_exactly(batch):
+        if not batch.is_done and starts_exactly(batch):
             batch.is_done = batch.is_exact = solve_exactly(bench.system[0], batch, False)
         if not batch.is_done and batch.ties < SHARED_TIES:
             _sweep(bench, batch, False)

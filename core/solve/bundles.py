@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from ..jit.kernels import inline
 from ..jit.layouts import Indices, Lanes, Lanes3, Long, Single
 from ..jit.records import Array, Record
-from ..state import GROUP_ROWS, MAX_POINTS, Change, World
+from ..jit.vectors import Vec3, as_floats, if_positive
+from ..state import GROUP_ROWS, MAX_POINTS, SPARE_SLOTS, Change, World
 
 COLOURS = 63  # a body with more ties than this has the rest solved one by one, as a last colour
 
@@ -106,3 +108,15 @@ class Loom(Record):
     joints: Array[JointBundle]
     wanted_contacts: int
     wanted_joints: int
+
+
+@inline
+def _or_zero(test: float, value: Vec3) -> Vec3:
+    return Vec3(if_positive(test, value.x, 0.0), if_positive(test, value.y, 0.0), if_positive(test, value.z, 0.0))
+
+
+@inline
+def store(change: Change, slots: int, linear: Vec3, angular: Vec3) -> None:
+    """Spare slots stay zero. Islands share them, and one that overflows must not spoil the others."""
+    moves = as_floats(slots) - (SPARE_SLOTS - 0.5)
+    change.linear, change.angular = _or_zero(moves, linear), _or_zero(moves, angular)

@@ -77,7 +77,8 @@ def line_up(loom: Loom, batch: Batch) -> bool:
                 _begin_lineups(loom, lineups, count, contacts if kind else joints)
             lineups, contacts, joints = lineups + count, contacts + count * kind, joints + count * (1 - kind)
     loom.colour_count, loom.colour_starts[colours] = colours, lineups
-    if contacts > len(loom.contacts) or joints > len(loom.joints):
+    contact_room = len(loom.rolling) if loom.world[0].has_rolling else len(loom.contacts)
+    if contacts > contact_room or joints > len(loom.joints):
         loom.wanted_contacts, loom.wanted_joints = max(loom.wanted_contacts, contacts), max(loom.wanted_joints, joints)
         return False
 

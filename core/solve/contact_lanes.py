@@ -23,7 +23,7 @@ from ..rows.contacts import (
 )
 from ..rows.line import contact_push, contact_push_cap, coupling, side_of
 from ..tolerances import SLOP
-from .bundles import ConeRows, Lineup, Loom
+from .bundles import ConeRows, Lineup, Loom, store
 
 MOST_UNEVEN = 1e4  # beyond this, rounding would keep the residual up
 
@@ -91,7 +91,8 @@ def load_contacts(loom: Loom, lineup: Lineup) -> None:
 
     push = normal * load + cone.x.direction * grip.x + cone.y.direction * grip.y
     linear_a, linear_b = change_a.linear + push * a.inverse_mass, change_b.linear - push * b.inverse_mass
-    change_a.linear, change_a.angular, change_b.linear, change_b.angular = linear_a, angular_a, linear_b, angular_b
+    store(change_a, lineup.a, linear_a, angular_a)
+    store(change_b, lineup.b, linear_b, angular_b)
 
 
 @inline
@@ -140,8 +141,8 @@ def relax_contacts(loom: Loom, lineup: Lineup, with_friction: bool) -> float:
             rolling = loom.rolling[lineup.bundle]
             roll = _relax_cone(rolling, sliding * 0.0, angular_a, angular_b, load, momentum)
             angular_a, angular_b = _spread(rolling, roll, angular_a, angular_b)
-    a.linear, a.angular = linear_a + push * bundle.shared.inverse_mass_a, angular_a
-    b.linear, b.angular = linear_b - push * bundle.shared.inverse_mass_b, angular_b
+    store(a, lineup.a, linear_a + push * bundle.shared.inverse_mass_a, angular_a)
+    store(b, lineup.b, linear_b - push * bundle.shared.inverse_mass_b, angular_b)
     return total(squares * bundle.shared.sensitivity * bundle.shared.sensitivity)
 
 

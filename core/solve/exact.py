@@ -138,9 +138,7 @@ def solve_exactly(system: System, batch: Batch, joints_only: bool) -> bool:
             _start_from_sweeps(system, batch, w.changes)
         else:
             _start_from_impulses(system)
-        is_solved = _converge(system, batch)
-        batch.factorisations += system.factorisations
-        if not is_solved:
+        if not _converge(system, batch):
             return False
 
     wants_push = unload_rows(system, batch)
@@ -150,5 +148,4 @@ def solve_exactly(system: System, batch: Batch, joints_only: bool) -> bool:
         stop_all(system)
     note_push(system, batch)
     write_changes(system, batch, w.pushes)
-    batch.factorisations += system.factorisations
     return True

@@ -70,12 +70,17 @@ def _rub(w: World, manifold: Manifold, arm: Vec3, limit: float) -> None:
             break
 
 
+@inline
+def slowest_impact(w: World, manifold: Manifold) -> float:
+    return max(BOUNCE_STEPS * length(w.gravity) * w.h, 0.1 * SLOP * manifold.size / w.h)
+
+
 @kernel
 def _bounce(w: World, manifold: Manifold) -> bool:
     """Returns whether it bounced."""
     bounce, has_bounced = local(_Bounce), False
     fall = dot(_fall(w, manifold.a) - _fall(w, manifold.b), manifold.normal)
-    slowest = max(BOUNCE_STEPS * length(w.gravity) * w.h, 0.1 * SLOP * manifold.size / w.h)
+    slowest = slowest_impact(w, manifold)
     for k in range(manifold.count):
         point, speed = manifold.points[k], _line(w, manifold, k).speed
         gap, approach = max(point.gap, 0.0), speed - fall * w.h / 2

@@ -5,15 +5,9 @@ from __future__ import annotations
 from ..jit.kernels import inline, kernel
 from ..jit.records import Array, view
 from ..maths import HUGE, NULL
-from ..state import ANIMATED, ASLEEP, DYNAMIC, RESTING, SPARE_SLOTS, Batch, Island, Member, Tie, World
-from ..tolerances import CROWD, UNEVEN_MASSES
+from ..state import ANIMATED, ASLEEP, DYNAMIC, RESTING, SPARE_SLOTS, Batch, Member, Tie, World
+from .methods import describe, is_easy
 
-CHAIN_ALLOWANCE = 4  # block products for each body; a chain needs 3
-HARD_ALLOWANCE = 2000  # more for an island on which PGS would be slow to converge
-TUMBLING_SHARE = 0.25  # with more of its bodies turning, an island is no stack that has to stand
-SPARE_TIES = 128  # ties to the ground, and several between two bodies, cost nothing more
-MASONRY_POINTS = 3.2  # for each tie, on average
-OPENING_ALLOWANCE, MOST_OPENING_ALLOWANCE = 120, 150_000  # for a wall's first step, which finds if it stands
 POOL_TIES = 384  # easy islands share a batch up to this size
 
 
@@ -88,27 +82,10 @@ def _survey(w: World) -> int:
 
 
 @inline
-def _is_tumbling(island: Island) -> bool:
-    return island.tumblers > TUMBLING_SHARE * island.bodies
-
-
-@inline
-def _allowance(island: Island, is_uneven: bool) -> int:
-    """What an exact solve may cost, or 0 where it is not needed or is sure to cost more."""
-    is_hard = island.is_jointed or is_uneven
-    if not is_hard and (island.bodies < 3 or not island.is_grounded or _is_tumbling(island)):
-        return 0
-    allowance = CHAIN_ALLOWANCE * island.bodies + HARD_ALLOWANCE * is_hard
-    is_too_dense = island.bodies + 2 * island.ties > allowance + HARD_ALLOWANCE * is_hard + SPARE_TIES
-    return 0 if is_too_dense and not island.is_jointed else allowance
-
-
-@inline
 def _new_batch(w: World) -> Batch:
     batch = w.batches[w.batch_count]
-    batch.bodies, batch.ties, batch.allowance, batch.mass, batch.sweeps = 0, 0, 0, 0.0, 0
+    batch.bodies, batch.ties, batch.joint_ties, batch.allowance, batch.mass, batch.residual = 0, 0, 0, 0, 0.0, 0.0
     batch.is_crowd = batch.is_uneven = batch.is_jointed = batch.is_done = False
-    batch.joint_ties, batch.factorisations, batch.residual = 0, 0, 0.0
     batch.is_tumbling = batch.is_masonry = batch.is_opening = batch.is_exact = batch.is_flawed = False
     w.batch_count += 1
     return batch
@@ -123,21 +100,15 @@ def _make_batches(w: World, island_count: int) -> None:
             island.drowsy_mode = DYNAMIC
         if island.drowsy_mode != DYNAMIC or not island.ties:
             continue
-        is_uneven = island.heaviest > UNEVEN_MASSES * island.lightest
-        allowance = _allowance(island, is_uneven)
-        if allowance or island.ties >= CROWD:
-            island.batch, batch = w.batch_count, _new_batch(w)
-            batch.allowance, batch.is_crowd = allowance, island.ties >= CROWD
-            batch.is_uneven, batch.is_jointed, batch.is_tumbling = is_uneven, island.is_jointed, _is_tumbling(island)
-            batch.is_masonry = island.points > MASONRY_POINTS * island.ties and not batch.is_tumbling
-            batch.is_opening = batch.is_masonry and w.step == 0 and allowance == 0
-            if batch.is_opening:
-                batch.allowance = min(OPENING_ALLOWANCE * island.bodies, MOST_OPENING_ALLOWANCE)
-        else:
+        if is_easy(island):
             if shared < 0 or w.batches[shared].ties >= POOL_TIES:
                 shared = w.batch_count
                 _new_batch(w)
-            island.batch, batch = shared, w.batches[shared]
+            island.batch = shared
+        else:
+            island.batch = w.batch_count
+            describe(w, island, _new_batch(w))
+        batch = w.batches[island.batch]
         batch.bodies, batch.ties = batch.bodies + island.bodies, batch.ties + island.ties
         batch.mass += island.mass
 

@@ -8,7 +8,7 @@ from ..jit.vectors import LANES, Vec3, dot, if_positive, total
 from ..maths import HUGE, TINY, clamp, largest
 from ..rows.line import Line, coupling
 from ..tolerances import SLOP
-from .bundles import JointRows, Lineup, Loom
+from .bundles import JointRows, Lineup, Loom, store
 
 
 @inline
@@ -40,7 +40,8 @@ def load_joints(loom: Loom, lineup: Lineup) -> None:
         push += line.direction * impulse
         angular_a, angular_b = angular_a + line.turn_a * impulse, angular_b + line.turn_b * impulse
     linear_a, linear_b = a.linear + push * bundle.inverse_mass_a, b.linear - push * bundle.inverse_mass_b
-    a.linear, a.angular, b.linear, b.angular = linear_a, angular_a, linear_b, angular_b
+    store(a, lineup.a, linear_a, angular_a)
+    store(b, lineup.b, linear_b, angular_b)
 
 
 @inline
@@ -60,7 +61,8 @@ def relax_joints(loom: Loom, lineup: Lineup) -> float:
         linear_a, linear_b = linear_a + push * bundle.inverse_mass_a, linear_b - push * bundle.inverse_mass_b
         angular_a, angular_b = angular_a + rows.turn_a * change, angular_b + rows.turn_b * change
         squares += change * change / (rows.mass + TINY)
-    a.linear, a.angular, b.linear, b.angular = linear_a, angular_a, linear_b, angular_b
+    store(a, lineup.a, linear_a, angular_a)
+    store(b, lineup.b, linear_b, angular_b)
     inverse_mass = largest(bundle.inverse_mass_a + bundle.inverse_mass_b) + TINY
     return total(squares / inverse_mass * bundle.sensitivity * bundle.sensitivity)
 

@@ -124,14 +124,14 @@ def _residual(loom: Loom) -> float:
 
 
 @kernel
-def _iterate(loom: Loom, batch: Batch, usual: int, most: int, settled: float, rough: float) -> int:
-    """Sweeps until the residual is `settled`, or is below `rough` after the usual count. Returns how many it took."""
+def _iterate(loom: Loom, batch: Batch, usual: int, most: int, settled: float, rough: float) -> None:
+    """Sweeps until the residual is `settled`, or is below `rough` after the usual count."""
     sweeps, last, loom.momentum = 0, 0.0, 0.0
     while True:
         _by_colour(loom, address_of(_sweep))
         sweeps, loom.residual = sweeps + 1, _residual(loom)
         if not loom.residual > settled**2 or (sweeps >= usual and (loom.residual < rough**2 or sweeps >= most)):
-            return sweeps
+            return
         loom.momentum, last = loom.residual / last if loom.residual < last else 0.0, loom.residual
         _over(loom, address_of(_extrapolate), batch.first_slot, batch.first_slot + batch.bodies, BODY_BLOCK)
 
@@ -148,7 +148,7 @@ def _solve_velocities(loom: Loom, batch: Batch) -> None:
         usual = OPENING_SWEEPS if batch.is_masonry or batch.is_jointed else HEAP_OPENING_SWEEPS
         settled = OPENING_SETTLED * spread
     loom.changes, loom.change_lanes, loom.is_pushing = w.changes, loom.solved_lanes, False
-    batch.sweeps = _iterate(loom, batch, usual * w.effort, most * w.effort, settled, rough)
+    _iterate(loom, batch, usual * w.effort, most * w.effort, settled, rough)
     batch.residual = sqrt(loom.residual) / spread
 
 

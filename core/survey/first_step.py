@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..motion import Floats
-from ..simulation import Simulation
+from ..simulation import Simulation, timeline_of
 from ..state import ANIMATED, DYNAMIC
 from .touches import Ints
 
@@ -25,7 +25,8 @@ class FirstStep:
 
     def __init__(self, simulation: Simulation) -> None:
         self.overlaps: Overlaps | None = None
-        self._world, self._stepper = simulation._timeline.world, simulation._timeline.stepper
+        timeline = timeline_of(simulation)
+        self._world, self._stepper = timeline.world, timeline.stepper
         self._stepper.observers.append(self._observe)
 
     def _observe(self) -> None:

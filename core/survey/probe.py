@@ -18,7 +18,7 @@ from ..keyed import Keyed, value_at
 from ..motion import Floats
 from ..rotations import compose, matrices, normalised, rotate
 from ..scene import Scene
-from ..simulation import Simulation
+from ..simulation import Simulation, timeline_of
 from ..state import DYNAMIC, GROUP_ROWS
 from .reading import ROWS_OF_MANIFOLD, Sheet, read_contacts, read_joints
 
@@ -33,7 +33,7 @@ def anchors(world: Memory, joints: Any = slice(None)) -> Floats:
 
 def joint_shares(simulation: Simulation) -> Floats:
     """Each joint's greatest load on any one axis, as breaking last judged it, over its strength."""
-    world = simulation._timeline.world
+    world = timeline_of(simulation).world
     joints, groups, greatest = world["joints"], world["groups"][1:], np.zeros(len(world["joints"]))
     np.maximum.at(greatest, groups["joint"], np.abs(groups["rows"]["load"]).max(1))
     breaking = joints["strength"] * max(world["break_interval"], world["h"], 1e-100)
@@ -57,8 +57,8 @@ def speeds(table: Table, velocity: Floats) -> Floats:
 class Probe:
     def __init__(self, scene: Scene, threads: int = 1) -> None:
         self.simulation = Simulation(scene, threads=threads)
-        self._timeline, self.pool = self.simulation._timeline, self.simulation._pool
-        self.world, self._stepper = self._timeline.world, self._timeline.stepper
+        self._timeline = timeline_of(self.simulation)
+        self.world, self.pool, self._stepper = self._timeline.world, self._timeline.pool, self._timeline.stepper
         self.bodies, self.parts = self.world["bodies"][:-1], self._timeline.bodies.parts
         self.lag = 0.0  # seconds by which the velocities are behind the positions
 
@@ -173,9 +173,8 @@ class Probe:
 
     def steps(self, count: int) -> Iterator[int]:
         """Sets up each of the next frame's steps, of which there are this many."""
-        self._timeline._step_count = lambda *_: count  # type: ignore[method-assign,assignment]
         self.world["may_rest"] = False
-        return self._timeline.steps_of_next_frame()
+        return self._timeline.steps_of_next_frame(count)
 
     def begin_step(self, *, bounces: bool = True) -> Table:
         """The step's rows, for the bodies' true inertia: the solver would add some to the links of a taut chain."""
@@ -188,7 +187,7 @@ class Probe:
 
     def solve_step(self) -> Floats:
         """The impulses that the fast kernels find."""
-        self._stepper._solver.solve(self.pool)
+        self._stepper.solver.solve(self.pool)
         return self._read(only_active=True)["impulse"].copy()
 
     def finish_step(self, table: Table, impulse: Floats, velocity: Floats) -> None:
@@ -202,7 +201,7 @@ class Probe:
         self._stepper.finish()
 
     def end_frame(self) -> None:
-        self.simulation._report.review(self.world, self.pool)
+        self._timeline.report.review(self.world, self.pool)
 
 
 def _is_paused(scene: Scene, frame: int) -> bool:

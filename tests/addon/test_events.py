@@ -37,6 +37,17 @@ def test_an_impact_and_a_break_become_points(scene):
     assert snapshot() == before
 
 
+def test_the_users_material_on_the_events_outlives_the_bake(scene):
+    floor()
+    ball((0, 0, 1))
+    scene.cairn.use_events = True
+    bpy.ops.cairn.bake()
+    bpy.data.objects["Cairn Events"].data.materials.append(bpy.data.materials.new("Sparks"))
+    bpy.ops.cairn.bake()
+    assert bpy.data.objects["Cairn Events"].data.materials.keys() == ["Sparks"]
+    assert column("is_break") == [False]
+
+
 def test_the_users_nodes_on_the_events_outlive_the_bake(scene):
     floor()
     ball((0, 0, 1))

@@ -124,7 +124,6 @@ def test_bake_then_free_leaves_only_what_the_user_did(tmp_path, rigs, actions, f
 
 
 def test_200_bakes_leak_no_memory_threads_or_data_blocks(scene):
-
     set_range(3)
     floor()
     joint("POINT", cube((0, 0, 0.5)), rigged("AXIS_ANGLE"))

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -132,4 +133,4 @@ def test_a_worker_with_another_solver_refuses_the_work():
     from cairn.cli import cluster
 
     with pytest.raises(cluster.CommandError, match="another version"):
-        cluster.solve_stretch(b"", None, "another solver", 1)
+        cluster.solve_stretch(b"", None, Path(), "another solver", 1)

@@ -8,6 +8,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from cairn.core import Body, Box, Capsule, Compound, Cone, Cylinder, Hull, Mesh, Part, Scene, Simulation, Sphere
+from cairn.core.simulation import timeline_of
 from cairn.scenes.parts import sheet
 
 G = 9.81
@@ -105,7 +106,7 @@ def separation(a, b):
 def first_contacts(bodies):
     """The manifolds that the first step finds."""
     with Simulation(Scene(bodies=bodies, gravity=(0, 0, 0))) as simulation:
-        timeline = simulation._timeline
+        timeline = timeline_of(simulation)
         next(timeline.steps_of_next_frame())
         timeline.stepper.build_rows()
         world = timeline.world
@@ -114,9 +115,9 @@ def first_contacts(bodies):
 
 
 def inertias(scene, motion):
-    """In world axes: (frame, body, 3, 3). `test_shapes.py` checks the solver's inertias against formulas."""
+    """In world axes: (frame, body, 3, 3). `test_mechanics.py` checks the solver's inertias against formulas."""
     with Simulation(scene) as simulation:
-        rows = simulation._world["bodies"][:-1]
+        rows = timeline_of(simulation).world["bodies"][:-1]
         axes = matrices(motion.rotation) @ rows["inertia_axes"].transpose(0, 2, 1)
         return axes * rows["inertia"][:, None] @ axes.swapaxes(2, 3), rows["centre"] * rows["scale"]
 

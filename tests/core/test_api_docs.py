@@ -11,7 +11,6 @@ from cairn.core import theory
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 API = (DOCS / "api.md").read_text(encoding="utf-8")
-INTERNAL = {"stage_seconds", "checkpoint", "restore"}
 
 
 def test_the_example_prints_what_its_comments_say(capsys):
@@ -28,7 +27,7 @@ def test_each_public_name_has_an_entry_with_its_arguments_and_members(module):
         if inspect.isfunction(value) or (inspect.isclass(value) and not issubclass(value, Exception)):
             words = set(inspect.signature(value).parameters)
         if inspect.isclass(value):
-            words |= {member for member in vars(value) if not member.startswith("_")} - INTERNAL
+            words |= {member for member in vars(value) if not member.startswith("_")}
         if value is core.Motion:
             words -= set(inspect.signature(core.Frame).parameters)
         assert words - set(re.findall(r"\w+", entry)) == set(), name

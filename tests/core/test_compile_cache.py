@@ -51,7 +51,9 @@ def toy(tmp_path):
 
 
 def start(folder, last=7, **variables):
-    environment = {**os.environ, "CAIRN_CACHE_DIR": str(folder / "cache"), "CAIRN_CHECK_BOUNDS": "0", **variables}
+    (folder / "temporary").mkdir(exist_ok=True)
+    places = {"CAIRN_CACHE_DIR": str(folder / "cache"), "TMPDIR": str(folder / "temporary")}
+    environment = {**os.environ, **places, "CAIRN_CHECK_BOUNDS": "0", **variables}
     command = [sys.executable, "-B", "-m", "toy.main", str(last)]
     return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
 
@@ -74,8 +76,13 @@ def test_the_cache_is_shared_never_stale_and_heals(toy):
     assert output(start(toy)) == "24 cached"
 
 
-def test_a_cache_that_cannot_be_written_costs_only_time(toy):
-    (toy / "cache").write_text("a file where the folder should be")
+def test_a_cache_that_cannot_be_written_moves_to_a_private_temporary_folder(toy):
+    (toy / "cache").write_text("a file where the folder should be")  # root may write to a read-only folder
+    assert output(start(toy)) == "16 compiled"
+    assert output(start(toy)) == "16 cached"
+
+    (spare,) = (toy / "temporary").iterdir()
+    spare.chmod(0o777)  # now others could plant code there
     text = output(start(toy))
     assert text.endswith("16 compiled")
     assert "CAIRN_CACHE_DIR" in text

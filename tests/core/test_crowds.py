@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cairn.core import Body, Box, Scene, Simulation, Sphere, simulate
+from cairn.core.checkpoint import capture, restore
 from cairn.scenes import shots
 from cairn.scenes.overlap import overlap
 from cairn.tests.core.support import floor
@@ -78,5 +79,5 @@ def test_a_checkpoint_goes_on_with_the_same_bits():
     with Simulation(scene) as first, Simulation(scene) as second:
         while first.frame.index < 38:
             first.step()
-        second.restore(first.checkpoint())
+        restore(second, capture(first))
         assert list(first)[-1].position.tobytes() == list(second)[-1].position.tobytes()

@@ -38,14 +38,14 @@ def check_gap(kinds, seed, size):
     ours = np.vstack([ours, ours[:1] + rng.normal(size=(4, 3)) * 1e-7 * size])  # Qhull needs some volume
     away = matrices(any_rotation(rng))[0] * 3 * size
     distance, direction = separation(ours + away, theirs)
-    offset = away - direction * (distance - a.radius - b.radius - rng.choice([-0.0003, -0.005]) * size)
+    offset = away - direction * (distance - a.radius - b.radius - rng.choice([-0.0003, -0.005, -0.01, -0.05]) * size)
     expected = separation(ours + offset, theirs)[0] - a.radius - b.radius
 
     found = first_contacts([Body(a.shape, position=offset, rotation=turns[0]), Body(b.shape, rotation=turns[1])])
     gap = min(manifold["points"]["gap"].min() for manifold in found)
     padding = 0.0015 * size * kinds.count("shard")  # a flat body is given a little thickness
     facets = 5e-4 * size * (1 + kinds.count("cylinder") + kinds.count("cone"))  # the reference's rims are polygons
-    deepest = min(expected, 2 * expected)  # the search finds a nearby way out, which need not be the shortest
+    deepest = min(expected, expected / 0.9)  # the way out may be a tenth longer than the shortest
     assert deepest - padding - facets < gap < expected + 3e-4 * size
 
 

@@ -74,9 +74,9 @@ def test_the_fast_kernels_agree_with_scipy(build, seed, is_exact):
     rows = rows_of(probe, probe.begin_step())
     solved = probe.world["batches"][: probe.world["batch_count"]]
     if not is_exact:
-        solved["allowance"] = solved["is_jointed"] = 0
+        solved["allowance"] = 0
     impulse = probe.solve_step()
-    assert (solved["is_exact"] == is_exact).all() and (solved["sweeps"] > 0).all() != is_exact
+    assert (solved["is_exact"] == is_exact).all() and (solved["residual"] > 0).all() != is_exact
     assert_same_motion(rows, impulse, by_scipy(rows.problem()), 2e-3)
 
 
