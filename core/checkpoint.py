@@ -16,6 +16,7 @@ from .collide.broad import fill_tree
 from .collide.patches import MAX_PATCHES
 from .geometry import MESH
 from .jit.memory import Memory
+from .maths import HUGE
 from .simulation import Simulation, timeline_of
 from .state import ASLEEP, MANIFOLDS_USED, MAX_POINTS
 
@@ -50,6 +51,7 @@ def restore(simulation: Simulation, checkpoint: Arrays) -> None:
     timeline = timeline_of(simulation)
     world = timeline.world
     _check_fixed(checkpoint, capture(simulation))
+    _check_step_inputs(checkpoint["bodies"][:-1])
     _check_indices(checkpoint, world, timeline.bodies.parts.shapes.memory["geometries"])
     for name in TABLES:
         world[name][...] = checkpoint[name]
@@ -84,6 +86,11 @@ def _check_fixed(checkpoint: Arrays, built: Arrays) -> None:
         _require(found.ndim == 1 if name in GROWING_TABLES else found.shape == own.shape, name)
         for holds, field in _changing_or_same(name, found, own):
             _require(holds, field)
+
+
+def _check_step_inputs(bodies: NDArray[Any]) -> None:
+    """The number of steps in a frame follows from these."""
+    _require((np.abs(bodies["spin"]) < HUGE).all(axis=1) & (bodies["size"] >= 0), "bodies")
 
 
 def _check_indices(checkpoint: Arrays, world: Memory, geometries: NDArray[Any]) -> None:

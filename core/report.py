@@ -45,7 +45,7 @@ class Report:
         """At the end of a frame."""
         pool.run(find_overlaps, world, world["pair_count"], 2048)
         bodies, joints = world["bodies"], world["joints"]
-        self._add(OVERLAP, np.flatnonzero(bodies["is_troubled"]), world["frame"])
+        self._add(OVERLAP, np.flatnonzero(bodies["is_troubled"][:-1]), world["frame"])
         bodies["is_troubled"] = False
         if joints["is_troubled"].any():
             gaping = joints[joints["is_troubled"]]

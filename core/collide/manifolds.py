@@ -76,8 +76,9 @@ def store_manifolds(w: World, pair: Pair, found: Patches) -> bool:
             is_known = is_known or dot(drafts[k].normal, patch.normal) > KNOWN
         if not is_known:
             thin_out(found, patch)
-            _fill(w, pair, patch, found.size, drafts[count])
-            count += patch.count > 0
+            if patch.count:  # none is left of points that are not numbers
+                _fill(w, pair, patch, found.size, drafts[count])
+                count += 1
 
     for index in range(pair.first_manifold, pair.first_manifold + (0 if kept else pair.manifold_count)):
         old, heir, closest = w.manifolds[index], -1, HEIR

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 
 from cairn.core import FREE, LOCKED, Axis, Body, Joint, Scene, simulate
+from cairn.tests.core import wild_scenes
 from cairn.tests.core.support import FLOORS, KINDS, G, any_rotation, energy, floor, sample
 
 AXES = [FREE, LOCKED, LOCKED, Axis(lower=-0.3, upper=0.2), Axis(damping=2.0), Axis(motor_force=1.0)]
@@ -47,5 +48,5 @@ def check(seed, threads=(1,)):
 
 if __name__ == "__main__":
     for number in range(int(sys.argv[1])):
-        check(number)
+        (wild_scenes.check if "--wild" in sys.argv else check)(number)
     print(f"{sys.argv[1]} random scenes passed")

@@ -145,6 +145,14 @@ def test_a_runaway_is_stopped_and_reported_while_the_rest_go_on():
     assert [(note.bodies, "Rocket" in note.message) for note in motion.notes] == [((0,), True)]
 
 
+def test_bounces_that_run_away_leave_the_other_bodies_alone():
+    heap = [Body(CUBE, position=(0, 0, 0.5 + k), restitution=1e9, velocity=(0, 0, -5 * k)) for k in range(3)]
+    motion = simulate(Scene(bodies=[floor(restitution=1), Body(CUBE, position=(9, 0, 0.5)), *heap], frames=6))
+    assert np.isfinite(motion.position).all() and np.isfinite(motion.velocity).all()
+    assert motion.position[-1, 1] == pytest.approx((9, 0, 0.5), abs=1e-3)
+    assert {body for note in motion.notes if "ran away" in note.message for body in note.bodies} == {2, 3, 4}
+
+
 @pytest.mark.parametrize(
     ("module", "limit", "word"),
     [(timeline, "MOST_BODIES", "bodies"), (catalogue, "MOST_TRIANGLES", "triangles"), (broad, "MOST_PAIRS", "apart")],

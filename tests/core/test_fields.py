@@ -5,7 +5,7 @@ from math import cos, exp, inf, pi, sin, sqrt
 import numpy as np
 import pytest
 
-from cairn.core import Body, Field, Keyed, Scene, SceneError, Sphere, simulate
+from cairn.core import Body, Field, Keyed, Scene, SceneError, Simulation, Sphere, simulate
 from cairn.core.field import Falloff, Grid
 
 BALL = Sphere(0.1)
@@ -24,6 +24,12 @@ def forces(field, points):
     """From the path of bodies too heavy to get anywhere."""
     path = run([ball(point, mass=1e4) for point in points], field, frames=2).position
     return np.diff(path, 2, axis=0)[0] * 1e4 * 24**2
+
+
+def test_a_field_takes_no_memory_for_frames_without_keys():
+    scene = Scene(bodies=[ball()], fields=[Field("WIND", strength=2)], frames=10**10, gravity=(0, 0, 0))
+    with Simulation(scene) as simulation:
+        assert simulation.step().velocity[0] == pytest.approx((0, 0, 2 / 24))
 
 
 def test_wind_with_flow_brings_a_body_to_its_own_speed():

@@ -6,7 +6,7 @@ from math import cos, radians, sin, sqrt, tan
 import numpy as np
 import pytest
 
-from cairn.core import Body, Box, Capsule, Compound, Cone, Cylinder, Hull, Mesh, Part, Scene, Sphere, simulate
+from cairn.core import Body, Box, Capsule, Compound, Cone, Cylinder, Hull, Keyed, Mesh, Part, Scene, Sphere, simulate
 from cairn.scenes import accuracy
 from cairn.tests.core.support import G, about, corners, energy, floor, hull_mesh, inertias, matrices
 
@@ -131,6 +131,13 @@ def test_rolling_resistance_does_not_depend_on_where_the_floors_origin_is():
     ball = Body(Sphere(0.5), position=(0, 0, 0.5), velocity=(2, 0, 0), spin=(0, 4, 0), rolling_resistance=0.1)
     motion = simulate(Scene(bodies=[floor("sheet"), ball], frames=96))
     assert motion.position[-1, 1, 0] == pytest.approx(2**2 / (2 * 0.1 * G / 1.4), rel=1e-3)
+
+
+def test_rolling_resistance_can_be_keyed_on():
+    resistance = Keyed([0] * 13 + [0.1])
+    ball = Body(Sphere(0.5), position=(0, 0, 0.5), velocity=(2, 0, 0), spin=(0, 4, 0), rolling_resistance=resistance)
+    motion = simulate(Scene(bodies=[floor(), ball], frames=96))
+    assert motion.position[-1, 1, 0] == pytest.approx(2 * 0.5 + 2**2 / (2 * 0.1 * G / 1.4), abs=2 / 240)  # a step
 
 
 def test_a_ball_bounces_off_a_light_plank_on_the_ground():

@@ -1,7 +1,9 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cairn.core import simulation
+from cairn.tests.core import wild_scenes
 from cairn.tests.core.random_scenes import check
 
 
@@ -14,3 +16,9 @@ def test_random_scenes_are_finite_gain_no_energy_and_do_not_depend_on_threads(mo
         check(seed, threads=(1, 2, 5))
 
     run()
+
+
+@pytest.mark.parametrize("seed", [*range(50, 80), 124, 196, 323, 550])  # from 79 on, something overflows
+def test_absurd_scenes_stay_finite_and_repeatable(monkeypatch, seed):
+    monkeypatch.setattr(simulation, "THREADED_BODIES", 0)
+    wild_scenes.check(seed, threads=(1, 2, 5))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import lsq_linear
+from scipy.optimize import lsq_linear, minimize
 
 from cairn.core import Scene, theory
 from cairn.core.survey.probe import Probe
@@ -97,6 +97,33 @@ def test_with_friction_the_kernels_and_the_direct_solve_meet_the_kkt_conditions(
     impulse, untouched = direct(problem), problem.residual(np.zeros_like(rows.impulse))
     assert problem.residual(impulse) < 1e-7 * untouched
     assert problem.residual(rows.impulse) < 0.02 * untouched
+
+
+def by_scipy_with_cones(problem, loads):
+    """Coulomb's law holds where λ minimises the QP within the very balls that its own normal rows give."""
+    cones = np.flatnonzero(problem.friction > 0).reshape(-1, 3)
+    pressing = np.bincount(problem.patch, np.where(problem.friction == 0, loads, 0))
+    radii = (problem.friction * pressing[problem.patch])[cones[:, 0]]
+    unit = np.abs(loads).max()
+    result = minimize(
+        lambda x: (x @ problem.K @ x / 2 - x @ problem.rhs / unit, problem.K @ x - problem.rhs / unit),
+        np.zeros(len(loads)),
+        jac=True,
+        method="SLSQP",
+        bounds=np.column_stack([problem.lower, problem.upper]) / unit,
+        constraints={"type": "ineq", "fun": lambda x: (radii / unit) ** 2 - np.square(x[cones]).sum(1)},
+        options={"maxiter": 2000, "ftol": 1e-14},
+    )
+    return result.x * unit
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("friction", [0.3, 0.9])
+def test_with_friction_the_kernels_and_the_direct_solve_agree_with_scipy(seed, friction):
+    rows = read_rows(random_stacks(seed, friction=friction, height=1))
+    problem = rows.problem()
+    for impulse, share in (rows.impulse, 0.02), (direct(problem), 1e-4):
+        assert_same_motion(rows, impulse, by_scipy_with_cones(problem, impulse), share)
 
 
 def test_the_direct_solve_holds_a_mass_ratio_that_pgs_cannot():

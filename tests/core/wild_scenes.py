@@ -4,7 +4,25 @@ from math import inf
 
 import numpy as np
 
-from cairn.core import FREE, LOCKED, Axis, Body, Box, Compound, Falloff, Field, Grid, Hull, Joint, Keyed, Mesh, Scene
+from cairn.core import (
+    FREE,
+    LOCKED,
+    Axis,
+    Body,
+    Box,
+    Compound,
+    EventLog,
+    Falloff,
+    Field,
+    Grid,
+    Hull,
+    Joint,
+    Keyed,
+    Mesh,
+    Scene,
+    Simulation,
+)
+from cairn.core.checkpoint import capture, restore
 from cairn.scenes.parts import sheet
 from cairn.tests.core.support import KINDS, G, any_rotation, floor, sample
 
@@ -151,3 +169,20 @@ def wild_scene(seed):
         quality=dice.pick("DRAFT", "DRAFT", "DRAFT", "FINAL", "FINE"),
         break_intervals=dice.pick(1, 10),
     )
+
+
+def check(seed, threads=(1,)):
+    """All stays finite, the bystander is left alone, and neither threads nor a resume change a bit."""
+    scene = wild_scene(seed)
+    with Simulation(scene, threads=threads[0]) as simulation:
+        log = EventLog(simulation)
+        frames, checkpoints = zip(*((frame, capture(simulation)) for frame in simulation))
+        impacts, notes = log.impacts, simulation.notes
+    for record in (*frames, impacts):
+        assert all(np.isfinite(values).all() for values in vars(record).values()), f"seed {seed} is not finite"
+    assert not any(len(scene.bodies) - 1 in note.bodies for note in notes), f"seed {seed} harms the bystander"
+    for count in threads:
+        with Simulation(scene, threads=count) as simulation:
+            restore(simulation, checkpoints[FRAMES // 2])
+            *_, last = simulation
+        assert last.position.tobytes() == frames[-1].position.tobytes(), f"seed {seed} differs on {count} threads"
