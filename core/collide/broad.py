@@ -10,7 +10,7 @@ from ..jit.atomics import atomic_add, atomic_load
 from ..jit.kernels import inline, kernel
 from ..jit.memory import Memory
 from ..jit.pool import Pool
-from ..jit.records import local
+from ..jit.records import local, prefetch
 from ..jit.vectors import LANES
 from ..limits import MOST_PAIRS, Congestion
 from ..maths import largest
@@ -39,8 +39,12 @@ def fill_tree(w: World, start: int, stop: int) -> None:
 
 @kernel
 def plant_tree(w: World, start: int, stop: int) -> None:
+    last = len(w.leaves) - 1
     for rank in range(len(w.leaves)):
-        leaf = w.leaves[rank]
+        leaf, coming = w.leaves[rank], w.leaves[min(rank + 4, last)]
+        prefetch(w.parts[coming.item])
+        prefetch(w.bounds[coming.item])
+        prefetch(w.bodies[w.parts[w.leaves[min(rank + 2, last)].item].body])
         bounds, body = w.bounds[leaf.item], w.bodies[w.parts[leaf.item].body]
         bounds.low, bounds.high = roomy_box(w, w.parts[leaf.item], body)
         bounds.old_low, bounds.old_high, bounds.first_pair = EMPTY_LOW, EMPTY_HIGH, -1

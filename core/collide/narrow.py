@@ -31,7 +31,7 @@ from .sweep import Sweep, begin_sweep, pose_both
 from .triangles import collide_triangles
 
 BLOCK = 128
-AHEAD = 8  # pairs; their manifolds are fetched early
+FAR_AHEAD, AHEAD, NEAR_AHEAD = 24, 8, 3  # pairs; at each distance, what the next one needs is fetched
 MESH_ROOM = 0.15  # of the pair's size; how far a part that touches nothing looks for triangles
 
 
@@ -137,13 +137,29 @@ def _update(w: World, pair: Pair, shift: Vec3, turn_a: Vec3, turn_b: Vec3, has_m
         manifold.is_active = is_active
 
 
+@inline
+def _fetch_ahead(w: World, index: int, last: int) -> None:
+    """A large world does not fit the processor's cache."""
+    prefetch(w.pairs[min(index + FAR_AHEAD, w.pair_count - 1)])
+    coming, near = w.pairs[min(index + AHEAD, last)], w.pairs[min(index + NEAR_AHEAD, last)]
+    if coming.manifold_count:
+        prefetch(w.manifolds[coming.first_manifold])
+    prefetch(w.traces[coming.body_a])
+    prefetch(w.traces[coming.body_b])
+    a, b = w.traces[near.body_a], w.traces[near.body_b]
+    if (a.is_moving or b.is_moving) and near.guard < 0 and _is_due(w, near, a, b):
+        prefetch(w.bodies[near.body_a])
+        prefetch(w.bodies[near.body_b])
+        prefetch(w.parts[near.part_a])
+        prefetch(w.parts[near.part_b])
+
+
 @kernel
 def collide_pairs(w: World, start: int, stop: int) -> None:
     ties, count = local(_Block).ties, 0
     for index in range(start, stop):
-        pair, coming = w.pairs[index], w.pairs[min(index + AHEAD, stop - 1)]
-        if coming.manifold_count:
-            prefetch(w.manifolds[coming.first_manifold])
+        pair = w.pairs[index]
+        _fetch_ahead(w, index, stop - 1)
         if pair.guard >= 0:
             if pair.is_new:
                 _look(w, index)

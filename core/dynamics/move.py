@@ -125,12 +125,25 @@ def _move_dynamic(w: World, index: int) -> None:
         member.drowsy_mode = DYNAMIC
 
 
+@inline
+def _fetch_ahead(w: World, index: int, last: int) -> None:
+    coming, following = min(index + 3, last), w.bodies[min(index + 1, last)]
+    slot = max(w.members[coming].slot, 0)
+    prefetch(w.bodies[coming])
+    prefetch(w.solids[coming])
+    prefetch(w.changes[slot])
+    prefetch(w.pushes[slot])
+    if following.part_count:
+        prefetch(w.parts[w.parts_of_bodies[following.first_part]])
+        prefetch(w.bounds[w.parts_of_bodies[following.first_part]])
+
+
 @kernel
 def move_bodies(w: World, start: int, stop: int) -> None:
     escapes, fastest = 0, 0.0
     for index in range(start, stop):
         body, trace, mode = w.bodies[index], w.traces[index], w.members[index].mode
-        prefetch(w.bodies[min(index + 2, stop)])
+        _fetch_ahead(w, index, stop)
         if mode == DYNAMIC:
             _move_dynamic(w, index)
         elif mode == ANIMATED:
