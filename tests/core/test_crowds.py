@@ -74,6 +74,21 @@ def test_any_number_of_threads_gives_the_same_bits(name):
         assert one.rotation.tobytes() == other.rotation.tobytes()
 
 
+def test_crowds_give_the_same_bits_whether_queued_or_shared():
+    # One thread queues all four walls. Five share the two that have over a thousand contacts.
+    bricks = [
+        replace(brick, position=(brick.position[0], 2 * place, brick.position[2]), velocity=(0, 0.3, 0))
+        for place, width in enumerate((8, 40, 12, 30))
+        for brick in wall(20, width)
+    ]
+    scene = Scene(bodies=[floor(), *bricks], frames=4)
+    one, *others = (simulate(scene, threads=threads) for threads in (1, 2, 5))
+    assert (one.position[-1, 1:, 1] > one.position[0, 1:, 1]).all()
+    assert np.abs(one.position[-1, :, 2] - one.position[0, :, 2]).max() < 0.01  # unsolved, a wall would fall 0.14 m
+    for other in others:
+        assert one.position.tobytes() == other.position.tobytes()
+
+
 def test_a_checkpoint_goes_on_with_the_same_bits():
     scene = replace(shots.building(**SMALL_SHOTS["building"]).scene, frames=44)
     with Simulation(scene) as first, Simulation(scene) as second:
