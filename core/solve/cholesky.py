@@ -56,11 +56,11 @@ def factorise(system: System) -> None:
         upper, pivots = unknown.diagonal.rows, lanes_of(unknown, "pivots")
         for r in range(6):
             # In exact arithmetic the identity keeps a pivot at 1 or more.
-            pivots[r] = 1.0 / sqrt(max(upper[r][r], 0.5))
-            row = upper[r] * pivots[r]
-            upper[r] = row
-            for later in range(r + 1, 6):
-                upper[later] -= row * row[later]
+            row, inverse = upper[r], 1.0 / max(upper[r][r], 0.5)
+            for later in range(r + 1, 6):  # the next pivot need not wait for the root
+                upper[later] -= row * (row[later] * inverse)
+            pivots[r] = sqrt(inverse)
+            upper[r] = row * pivots[r]
         stop = unknown.first_column + unknown.column_count
         for i in range(unknown.first_column, stop):
             block = system.blocks[system.columns[i].edge]

@@ -14,6 +14,7 @@ from ..jit.vectors import Vec3
 from ..maths import length
 from ..rows.contacts import within
 from ..state import Batch, Change
+from ..tolerances import SLOP
 from .arcs import aim_along_arcs
 from .exact_rows import load_rows, note_push, read_changes, unload_rows, write_changes
 from .newton import cone_impulse, find_descent, minimise, row_error, set_cone_impulse, stop_all
@@ -24,6 +25,8 @@ FIRST_SWEEPS = 8
 ROUNDS = 4
 ARC_ROUNDS = 1
 TUMBLING_LOOSENESS = 300.0  # what tumbles need not be solved as finely as what must stand
+JOINT_GAP = 0.02 * SLOP  # left without a push
+THRASHING_JOINT_GAP = 2 * SLOP  # the same after PGS, which has pushed already
 SETTLED_FRICTION = 0.01  # the share by which a limit may still change
 
 
@@ -141,7 +144,8 @@ def solve_exactly(system: System, batch: Batch, joints_only: bool) -> bool:
         if not _converge(system, batch):
             return False
 
-    wants_push = unload_rows(system, batch)
+    is_thrashing = joints_only and batch.is_tumbling and not w.is_mending
+    wants_push = unload_rows(system, batch, THRASHING_JOINT_GAP if is_thrashing else JOINT_GAP)
     if joints_only:
         _start_from_sweeps(system, batch, w.pushes)
     if wants_push and not minimise(system):

@@ -154,8 +154,11 @@ def _keep_contact(system: System, tie: Tie, first_row: int, first_cone: int) -> 
 
 
 @kernel
-def unload_rows(system: System, batch: Batch) -> bool:
-    """Keeps the results, and turns the rows into those of the push. Returns whether there is anything to push."""
+def unload_rows(system: System, batch: Batch, allowed_gap: float) -> bool:
+    """Keeps the results, and turns the rows into those of the push. Returns whether there is anything to push.
+
+    That is so if a joint is to move by more than `allowed_gap`, in sizes or radians.
+    """
     w, ties, index, cones, wants_push = system.world[0], batch_ties(system, batch), 0, 0, False
     write_changes(system, batch, w.changes)
     for tie_index in range(len(ties)):
@@ -183,7 +186,7 @@ def unload_rows(system: System, batch: Batch) -> bool:
                 row, clamp(-w.push_share * source.next_lag, -cap, cap), -upper if source.lower < 0 else 0.0, upper
             )
             wanted = abs(row.target) if row.lower < 0 else row.target
-            wants_push |= wanted * w.h > 0.02 * SLOP * row.tolerance / TOLERANCE
+            wants_push |= wanted * w.h > allowed_gap * row.tolerance / TOLERANCE
         index += group.count
     system.cone_count, system.factorisations, system.is_factored = 0, 0, False
     stop_all(system)
