@@ -37,6 +37,15 @@ def fill_tree(w: World, start: int, stop: int) -> None:
     refit(w.nodes, len(w.leaves))
 
 
+@inline
+def _list_searchers(w: World) -> None:
+    w.searcher_count = 0
+    for rank in range(len(w.leaves)):
+        if w.bounds[w.leaves[rank].item].has_escaped:
+            w.searchers[w.searcher_count] = w.leaves[rank].item
+            w.searcher_count += 1
+
+
 @kernel
 def plant_tree(w: World, start: int, stop: int) -> None:
     last = len(w.leaves) - 1
@@ -52,11 +61,7 @@ def plant_tree(w: World, start: int, stop: int) -> None:
         leaf.centre = (bounds.low + bounds.high) * 0.5
     arrange(w.leaves)
     fill_tree(w, 0, 1)
-    w.searcher_count = 0
-    for rank in range(len(w.leaves)):
-        if w.bounds[w.leaves[rank].item].has_escaped:
-            w.searchers[w.searcher_count] = w.leaves[rank].item
-            w.searcher_count += 1
+    _list_searchers(w)
     for index in range(w.old_pair_count):
         pair = w.old_pairs[index]
         pair.next_pair, w.bounds[pair.part_a].first_pair = w.bounds[pair.part_a].first_pair, index
@@ -64,17 +69,13 @@ def plant_tree(w: World, start: int, stop: int) -> None:
 
 @kernel
 def grow_boxes(w: World, start: int, stop: int) -> None:
-    searchers = 0
-    for rank in range(len(w.leaves)):
-        part = w.leaves[rank].item
+    _list_searchers(w)
+    for searcher in range(w.searcher_count):
+        part = w.searchers[searcher]
         bounds = w.bounds[part]
-        if bounds.has_escaped:
-            low, high = roomy_box(w, w.parts[part], w.bodies[bounds.body])
-            bounds.low, bounds.high = min(bounds.low, low), max(bounds.high, high)
-            set_box(w.nodes[rank // LANES], rank % LANES, bounds.low, bounds.high)
-            w.searchers[searchers] = part
-            searchers += 1
-    w.searcher_count = searchers
+        low, high = roomy_box(w, w.parts[part], w.bodies[bounds.body])
+        bounds.low, bounds.high = min(bounds.low, low), max(bounds.high, high)
+        set_box(w.nodes[bounds.rank // LANES], bounds.rank % LANES, bounds.low, bounds.high)
     refit(w.nodes, len(w.leaves))
 
 

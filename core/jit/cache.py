@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import uuid
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -79,8 +80,10 @@ def _is_private(folder: Path) -> bool:
     return stat.S_ISDIR(status.st_mode) and is_mine
 
 
-def _folders() -> list[Path]:
-    return [root(), *filter(_is_private, [_spare_root()])]
+def _folders() -> Iterator[Path]:
+    yield root()
+    if _is_private(spare := _spare_root()):
+        yield spare
 
 
 def _checksum(name: str, content: bytes) -> bytes:

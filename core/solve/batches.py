@@ -70,7 +70,7 @@ def _solve_on(shop: Workshop, bench: Bench, batch: Batch) -> None:
 
 @inline
 def _is_queued(shop: Workshop, batch: Batch) -> bool:
-    return CROWD <= batch.ties < shop.shared_ties
+    return batch.is_crowd and batch.ties < shop.shared_ties
 
 
 @kernel
