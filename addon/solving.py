@@ -14,7 +14,7 @@ from .shot import Shot
 from .transforms import Array
 
 if TYPE_CHECKING:
-    from ..core.survey.first_step import Overlaps
+    from ..core.query.first_step import Overlaps
 
 KEPT = ("position", "rotation", "broken")
 
@@ -34,7 +34,7 @@ class Solving:
 
     def steps(self) -> Generator[int, None, None]:
         """Solves a frame at each turn. Close it to stop early."""
-        from ..core.survey.first_step import FirstStep
+        from ..core.query.first_step import FirstStep
 
         start = perf_counter()
         with core.Simulation(self._scene, threads=self._threads) as simulation:
@@ -63,7 +63,7 @@ class Solving:
 
     def _keep_loads(self, simulation: Any) -> None:
         if self.shares is not None:
-            from ..core.survey import joint_shares
+            from ..core.query import joint_shares
 
             self.shares[self.done] = np.minimum(joint_shares(simulation), 1)
 

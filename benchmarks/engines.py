@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.scene import Scene
+from ..core.model.scene import Scene
 from .outcome import Outcome, peak_megabytes
 from .peers import jolt, rapier
 
@@ -20,7 +20,7 @@ from .peers import jolt, rapier
 def cairn(scene: Scene, threads: int) -> Outcome:
     """The solver alone, building its world included. Poses go to disk, so that the memory is the solver's own."""
     from ..core import warm
-    from ..core.simulation import Simulation, simulate, timeline_of
+    from ..core.simulation import Simulation, engine_of, simulate
 
     warm.compile_all()
     simulate(replace(scene, frames=1), threads=threads)
@@ -34,7 +34,7 @@ def cairn(scene: Scene, threads: int) -> Outcome:
         seconds, megabytes = perf_counter() - start - spooling, peak_megabytes()
         spool.seek(0)
         poses = np.frombuffer(spool.read()).reshape(scene.frames + 1, -1, 7)
-    return Outcome(poses[..., :3], poses[..., 3:], seconds, megabytes, dict(timeline_of(simulation).pool.seconds))
+    return Outcome(poses[..., :3], poses[..., 3:], seconds, megabytes, dict(engine_of(simulation).pool.seconds))
 
 
 def timed_bake(scene: Scene, threads: int) -> float:

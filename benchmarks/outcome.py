@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core.motion import Floats
+from ..core.model.motion import Floats
 
 
 class Inexpressible(Exception):

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..core.scene import FREE, Body, Box, Hull, Mesh, Scene, Sphere
+from ..core.model.scene import FREE, Body, Box, Hull, Mesh, Scene, Sphere
 from ..scenes.parts import FPS
 from .outcome import Inexpressible, Outcome
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn, get_args
 
 from ..core.files.resume import CHECKPOINT_SECONDS
-from ..core.scene import Quality
+from ..core.model.scene import Quality
 from .takes import SETTINGS, Variation, parse_variation
 
 Parser = argparse.ArgumentParser

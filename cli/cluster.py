@@ -17,9 +17,9 @@ import numpy as np
 from distributed import Client, LocalCluster, as_completed
 from numpy.typing import NDArray
 
-from ..core.checkpoint import capture
 from ..core.files.archive import Arrays, read_archive, write_archive
 from ..core.files.cache import as_record
+from ..core.files.checkpoint import capture
 from ..core.files.decode import decode
 from ..core.files.disk import FileError
 from ..core.files.encode import encode
@@ -27,8 +27,8 @@ from ..core.files.header import Take
 from ..core.files.identity import Identity, solver_fingerprint
 from ..core.files.recorder import Recorder
 from ..core.files.resume import resumed
-from ..core.motion import Note
-from ..core.scene import Scene, SceneError
+from ..core.model.motion import Note
+from ..core.model.scene import Scene, SceneError
 from .takes import scene_of_take, take_name
 from .terminal import CommandError, compile_solver, say
 

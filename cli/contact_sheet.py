@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..core.files.disk import replacing
-from ..core.keyed import value_at
-from ..core.motion import Floats, Motion
-from ..core.scene import Scene, Shape
+from ..core.model.keyed import value_at
+from ..core.model.motion import Floats, Motion
+from ..core.model.scene import Scene, Shape
 from .surfaces import normals, placed, surface
 
 TILE, CAPTION = (400, 300), 22  # pixels

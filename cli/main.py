@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ..core.files import FileError, load_scene, simulate_to_cache
-from ..core.scene import SceneError
+from ..core.model.scene import SceneError
 from .arguments import make_parser
 from .headless import leave, start_blender
 from .terminal import CommandError, compile_solver, progress_bar, say, show_notes

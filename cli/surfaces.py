@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
-from ..core.keyed import value_at
-from ..core.motion import Floats
-from ..core.scene import Capsule, Compound, Cone, Cylinder, Mesh, Shape, Sphere
+from ..core.model.keyed import value_at
+from ..core.model.motion import Floats
+from ..core.model.scene import Capsule, Compound, Cone, Cylinder, Mesh, Shape, Sphere
 from ..scenes.measures import corners, matrices
 from ..scenes.parts import globe
 

@@ -11,8 +11,8 @@ from typing import Any, get_args
 import numpy as np
 
 from ..core.files.header import Take
-from ..core.keyed import Keyed, value_at
-from ..core.scene import Body, Quality, Scene, SceneError
+from ..core.model.keyed import Keyed, value_at
+from ..core.model.scene import Body, Quality, Scene, SceneError
 
 Variation = tuple[str, list[float | str]]
 

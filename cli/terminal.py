@@ -10,7 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ..core import warm
-from ..core.motion import Note
+from ..core.model.motion import Note
 
 
 class CommandError(Exception):

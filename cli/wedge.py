@@ -14,9 +14,9 @@ from ..core.files.disk import FileError, replacing, writing
 from ..core.files.header import Take, read_header
 from ..core.files.identity import Identity, identify
 from ..core.files.scene_file import load_scene
-from ..core.keyed import value_at
-from ..core.motion import Motion
-from ..core.scene import Scene
+from ..core.model.keyed import value_at
+from ..core.model.motion import Motion
+from ..core.model.scene import Scene
 from .cluster import Farm, connected
 from .contact_sheet import draw_contact_sheet
 from .takes import list_takes, scene_of_take, take_name

@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .field import Falloff, Field, Grid
-from .keyed import Keyed
-from .motion import Frame, Motion, Note
-from .scene import (
+from .model.field import Falloff, Field, Grid
+from .model.keyed import Keyed
+from .model.motion import Frame, Motion, Note
+from .model.scene import (
     FREE,
     LOCKED,
     Axis,

@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .jit.kernels import inline, kernel
-from .jit.memory import Memory
 from .jit.records import Array, Record
+from .jit.tables import TableOwner
 from .jit.vectors import Vec3, cross, dot
-from .maths import HUGE, NULL
-from .motion import Floats
-from .simulation import Simulation, timeline_of
-from .solve.impacts import slowest_impact
-from .state import Manifold, World
-from .survey.probe import anchors
+from .maths.algebra import HUGE, NULL
+from .model.motion import Floats
+from .query.inspector import anchors
+from .simulation import Simulation, engine_of
+from .solver.restitution import slowest_impact
+from .world.contacts import Manifold
+from .world.world import World
 
 Ints = NDArray[np.int64]
 
@@ -69,11 +70,11 @@ def _note(lookout: _Lookout, w: World, manifold: Manifold) -> None:
     impulse, bounce, speed, moment = 0.0, 0.0, 0.0, NULL
     for k in range(manifold.count):
         point = manifold.points[k]
-        load = point.impulse + point.struck
+        load = point.impulse + point.restitution_impulse
         if load > 0:
             velocity = a.velocity + cross(a.spin, point.arm) - b.velocity - cross(b.spin, point.arm + manifold.offset)
             speed = max(speed, -dot(velocity + manifold.drift, manifold.normal))
-            impulse, bounce, moment = impulse + load, bounce + point.struck, moment + point.arm * load
+            impulse, bounce, moment = impulse + load, bounce + point.restitution_impulse, moment + point.arm * load
     if speed <= slowest_impact(w, manifold) and bounce == 0:
         return
     if not impulse < HUGE:  # its bodies are about to be stopped as runaways
@@ -91,21 +92,21 @@ def _find_hits(lookout: _Lookout, start: int, stop: int) -> None:
     w = lookout.world[0]
     for index in range(start, stop):
         batch = w.batches[index]
-        for k in range(batch.first_tie, batch.first_tie + batch.ties):
-            if w.ties[k].points:
-                _note(lookout, w, w.manifolds[w.ties[k].item])
+        for k in range(batch.first_constraint, batch.first_constraint + batch.constraints):
+            if w.constraints[k].points:
+                _note(lookout, w, w.manifolds[w.constraints[k].item])
 
 
 class EventLog:
     """Records from the simulation's current frame on, and can be read at any time. It does not change the motion."""
 
     def __init__(self, simulation: Simulation) -> None:
-        timeline = timeline_of(simulation)
-        self._world, self._pool, self._lookout = timeline.world, timeline.pool, Memory(_Lookout)
+        engine = engine_of(simulation)
+        self._world, self._pool, self._lookout = engine.world, engine.pool, TableOwner(_Lookout)
         self._lookout.attach("world", self._world.root)
         self._is_broken, self._frame = self._world["joints"]["is_broken"].copy(), 0
         self._breaks: list[tuple[Any, ...]] = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, 3)))]
-        timeline.stepper.observers.append(self._observe)
+        engine.stepper.observers.append(self._observe)
 
     def _observe(self) -> None:
         self._note_breaks()

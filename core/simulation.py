@@ -12,11 +12,11 @@ from typing import Self
 import numpy as np
 
 from .jit.pool import Pool
-from .limits import MOST_POSES, refuse_above
-from .motion import Frame, Motion, Note
-from .scene import Scene
-from .state import DYNAMIC
-from .timeline import Timeline
+from .model.limits import MOST_POSES, refuse_above
+from .model.motion import Frame, Motion, Note
+from .model.scene import Scene
+from .stepping.engine import Engine
+from .world.bodies import DYNAMIC
 
 MOST_THREADS = 64
 THREADED_BODIES = 64  # with fewer, waking the threads costs more than it saves
@@ -37,8 +37,8 @@ class Simulation:
             raise ValueError("threads must be 0, for every core, or more")
         self._pool = Pool(min(threads or _usable_cores(), MOST_THREADS))
         weakref.finalize(self, self._pool.close)
-        self._timeline, self._last_frame = Timeline(scene, self._pool), scene.frames
-        self._world = self._timeline.world
+        self._engine, self._last_frame = Engine(scene, self._pool), scene.frames
+        self._world = self._engine.world
 
     def __enter__(self) -> Self:
         return self
@@ -60,20 +60,20 @@ class Simulation:
         """Advances by one frame."""
         is_large = self._world["body_count"] >= THREADED_BODIES
         with self._pool.awake() if is_large and self._pool.threads > 1 else nullcontext():
-            self._timeline.advance()
+            self._engine.advance()
         return self.frame
 
     @property
     def frame(self) -> Frame:
         world, index = self._world, int(self._world["frame"])
-        bodies, members = world["bodies"][:-1], world["members"][:-1]
+        bodies, island_nodes = world["bodies"][:-1], world["island_nodes"][:-1]
         # A falling body's velocity is brought level with its position; a held one's is as good as that already.
-        falling = (members["mode"] == DYNAMIC) & (members["slot"] < 0)
+        falling = (island_nodes["mode"] == DYNAMIC) & (island_nodes["slot"] < 0)
         pull = bodies["gravity_scale"][:, None] * world["gravity"] + bodies["field_pull"][:, :3]
         catch_up = pull * (falling * (world["h"] / 2))[:, None]
         return Frame(
             index=index,
-            position=self._timeline.bodies.origins(index),
+            position=self._engine.bodies.origins(index),
             rotation=bodies["rotation"].copy(),
             velocity=bodies["velocity"] + catch_up * bodies["can_move"][:, :3],
             spin=bodies["spin"].copy(),
@@ -83,12 +83,12 @@ class Simulation:
     @property
     def notes(self) -> tuple[Note, ...]:
         """About the frames so far."""
-        return tuple(self._timeline.report.notes())
+        return tuple(self._engine.report.notes())
 
 
-def timeline_of(simulation: Simulation) -> Timeline:
+def engine_of(simulation: Simulation) -> Engine:
     """The way in for Cairn's own tools."""
-    return simulation._timeline
+    return simulation._engine
 
 
 def simulate(scene: Scene, *, threads: int = 0) -> Motion:

@@ -21,7 +21,7 @@ importlib.import_module("cairn_core.jit.cache").set_root(root)
 importlib.import_module("cairn_core.warm").compile_all(backwards=True)
 """
 
-_MODULES = ("simulation.py", "events.py", "survey/__init__.py", "theory/__init__.py")  # these import every kernel
+_MODULES = ("simulation.py", "events.py", "query/__init__.py", "theory/__init__.py")  # these import every kernel
 _children: list[subprocess.Popen[bytes]] = []
 
 

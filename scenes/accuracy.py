@@ -9,7 +9,7 @@ from math import cos, inf, pi, radians, sin, sqrt
 import numpy as np
 from scipy.special import ellipk
 
-from ..core.scene import Body, Scene
+from ..core.model.scene import Body, Scene
 from .case import Case, Poses, Verdict
 from .measures import acceleration, drift, joint_gaps, top_speed
 from .overlap import overlap

@@ -9,8 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..core.motion import Floats
-from ..core.scene import Scene
+from ..core.model.motion import Floats
+from ..core.model.scene import Scene
 
 Verdict = bool | np.bool_
 

@@ -7,7 +7,7 @@ from math import cos, pi, radians, sin
 
 import numpy as np
 
-from ..core.scene import Body, Scene
+from ..core.model.scene import Body, Scene
 from .parts import ball, box, cube, ground, pin, staged
 
 HIT_FRAME = 43  # the ball is through the wall, and the bricks are in the air

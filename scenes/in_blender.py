@@ -10,8 +10,8 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from ..core.motion import Floats
-from ..core.scene import FREE, Body, Box, Hull, Joint, Mesh, Scene, Shape, Sphere
+from ..core.model.motion import Floats
+from ..core.model.scene import FREE, Body, Box, Hull, Joint, Mesh, Scene, Shape, Sphere
 from .measures import corners
 from .parts import FPS, globe
 

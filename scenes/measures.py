@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..core.motion import Floats
-from ..core.scene import Box, Hull, Scene, Shape, Sphere
+from ..core.model.motion import Floats
+from ..core.model.scene import Box, Hull, Scene, Shape, Sphere
 from .case import Poses
 from .parts import FPS
 

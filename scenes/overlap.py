@@ -8,8 +8,8 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.spatial import ConvexHull, KDTree
 
-from ..core.motion import Floats
-from ..core.scene import Box, Hull, Scene, Sphere
+from ..core.model.motion import Floats
+from ..core.model.scene import Box, Hull, Scene, Sphere
 from .case import Poses
 from .measures import corners, matrices
 

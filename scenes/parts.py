@@ -11,9 +11,9 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from ..core.keyed import ZERO, Vector
-from ..core.motion import Floats
-from ..core.scene import FREE, LOCKED, Body, Box, Hull, Joint, Mesh, Scene, Shape, Sphere
+from ..core.model.keyed import ZERO, Vector
+from ..core.model.motion import Floats
+from ..core.model.scene import FREE, LOCKED, Body, Box, Hull, Joint, Mesh, Scene, Shape, Sphere
 
 FPS = 24
 GRAVITY = 9.81

@@ -8,8 +8,8 @@ from math import ceil, cos, inf, pi, sin, sqrt
 
 import numpy as np
 
-from ..core.motion import Floats
-from ..core.scene import Body, Hull, Joint
+from ..core.model.motion import Floats
+from ..core.model.scene import Body, Hull, Joint
 from .case import Case, Poses, Verdict
 from .measures import joint_gaps
 from .overlap import overlap

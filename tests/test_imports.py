@@ -16,7 +16,10 @@ MAY_USE = {
     "cli": {"core", "addon", "scenes"},
     "benchmarks": {"core", "scenes", "__init__"},
 }
-CORE_FOLDERS = ["jit", "shapes", "collide", "rows", "solve", "dynamics", "build", "survey", "theory", "files"]
+CORE_FOLDERS = [
+    *("model", "jit", "maths", "shapes", "world", "constraints", "broadphase", "narrowphase", "islands", "solver"),
+    *("dynamics", "editing", "stepping", "query", "theory", "files"),
+]
 SOLVER_LIBRARIES = {"numpy", "numba", "llvmlite", "scipy"}
 BLENDER_LIBRARIES = {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "gpu_extras", "blf", "bl_ui", "idprop"}
 
@@ -49,7 +52,7 @@ EDGES = [(module, used) for module, (own, _) in IMPORTS.items() for used in sort
 
 
 def test_the_reader_sees_imports_at_the_top_and_within_functions():
-    assert (("core", "scene"), ("core", "keyed")) in EDGES
+    assert (("core", "model", "scene"), ("core", "model", "keyed")) in EDGES
     assert (("cli", "main"), ("cli", "wedge")) in EDGES
     assert "bpy" in IMPORTS["cli", "headless"][1]
 
@@ -69,7 +72,7 @@ def test_no_imports_form_a_circle(depth):
     for a, b in EDGES:
         if a[:depth] != b[:depth]:
             graph.add(a[:depth], b[:depth])
-    assert ("core", "scene") in list(graph.static_order())  # raises CycleError, which lists the circle
+    assert ("core", "simulation") in list(graph.static_order())  # raises CycleError, which lists the circle
 
 
 @pytest.mark.parametrize(

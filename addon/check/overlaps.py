@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.keyed import value_at
+from ...core.model.keyed import value_at
 from ..messages import Message, warning
 from ..shot import Shot
 
 if TYPE_CHECKING:
-    from ...core.survey.first_step import Overlaps
+    from ...core.query.first_step import Overlaps
 
 DEEP = 0.02  # of the smaller body's half size
 
 
 def overlap_messages(shot: Shot, known: Overlaps | None = None) -> list[Message]:
-    from ...core.survey import touches
+    from ...core.query import touches
 
     bodies, found = shot.scene.bodies, known or touches(shot.scene)
     deep = np.flatnonzero(found.depth > DEEP * found.size)

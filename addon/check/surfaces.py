@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...core import Body, Hull, Keyed
-from ...core.keyed import value_at
+from ...core.model.keyed import value_at
 from ..messages import Message, listed, warning
 from ..read import stage
 from ..read.hollows import hollow_radius

@@ -59,7 +59,7 @@ def _shapes(scene: Any, still: Still) -> list[Marks]:
 
 
 def _centres_of_mass(still: Still) -> Array:
-    from ...core.survey import centres_of_mass
+    from ...core.query import centres_of_mass
 
     return centres_of_mass(Scene(bodies=still.bodies))
 
@@ -69,7 +69,7 @@ def _centres(scene: Any, still: Still) -> list[Marks]:
 
 
 def _contacts(scene: Any, still: Still) -> list[Marks]:
-    from ...core.survey import touches
+    from ...core.query import touches
 
     loads = joint_loads.recall(scene)
     broken = set(np.compress(loads.at(scene.frame_current)[1], loads.names)) if loads else set()

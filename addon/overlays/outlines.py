@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core import Body, Box, Capsule, Compound, Cone, Cylinder, Hull, Mesh, Sphere
-from ...core.keyed import value_at
-from ...core.rotations import rotate
-from ...core.scene import Shape
+from ...core.maths.rotations import rotate
+from ...core.model.keyed import value_at
+from ...core.model.scene import Shape
 from ..transforms import Array
 
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.field import Falloff, Field
+from ...core.model.field import Falloff, Field
 from ..curves import animated_paths
 from ..messages import Report
 from ..transforms import Array, inverse, multiply, rotate

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core import Box, Capsule, Compound, Cone, Cylinder, Hull, Keyed, Mesh, Part, Sphere
-from ...core.scene import Shape
+from ...core.model.scene import Shape
 from ..curves import animated_paths
 from ..messages import Report
 from ..transforms import Array, decompose, rotate

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.field import Grid
+from ...core.model.field import Grid
 from ..transforms import Array, rotate
 
 SAMPLES = 32_768

@@ -20,7 +20,7 @@ NAME = "Glue"
 
 def glue(scene: Any, chosen: Collection[Any], strength: float, gap: float) -> list[Message]:
     """A joint breaks at `strength` Pa over the area in which its two bodies touch."""
-    from ...core.survey import touches
+    from ...core.query import touches
 
     chosen = set(chosen)
     with at_start(scene):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from math import acos, degrees, expm1, floor, sqrt
 
-from ..collide.separation import nearest_on_triangle
 from ..jit.kernels import inline, kernel
 from ..jit.records import Array, Record, local
 from ..jit.vectors import Vec3, cross, dot
-from ..maths import HUGE, NULL, TINY, Mat3, apply, apply_transposed, clamp, length, unit
+from ..maths.algebra import HUGE, NULL, TINY, Mat3, apply, apply_transposed, clamp, length, unit
+from ..narrowphase.separation import nearest_on_triangle
 from .noise import turbulence
 
 FORCE, WIND, VORTEX, MAGNET, HARMONIC, DRAG, TURBULENCE, GRID = range(8)  # Source.kind
@@ -209,7 +209,9 @@ def _add_source(fields: Fields, source: Source, point: Vec3, velocity: Vec3, pul
 
 
 @kernel
-def field_kick(fields: Fields, origin: Vec3, velocity: Vec3, gravity: Vec3, inverse_mass: float, time: float) -> Vec3:
+def velocity_by_fields(
+    fields: Fields, origin: Vec3, velocity: Vec3, gravity: Vec3, inverse_mass: float, time: float
+) -> Vec3:
     """What the fields add to a body's velocity in `time`, beyond `gravity` times that. Exactly zero out of their reach.
 
     The lightest body stays calm at any step: with a = g + F/m - k v, drag gives Δv = a (1 - exp(-k t)) / k; a spring

@@ -7,13 +7,14 @@ from math import sqrt
 from ..jit.kernels import inline, kernel
 from ..jit.records import prefetch
 from ..jit.vectors import Vec3, dot
-from ..maths import NULL, Mat3, apply, apply_transposed, length, product, scaled
-from ..state import DYNAMIC, Body, World
-from ..tolerances import RUNAWAY, UNEVEN_MASSES, WIDEST_MASSES
+from ..maths.algebra import NULL, Mat3, apply, apply_transposed, length, product, scaled
+from ..world.bodies import DYNAMIC, BodyState
+from ..world.tolerances import RUNAWAY, UNEVEN_MASSES, WIDEST_MASSES
+from ..world.world import World
 
 
 @inline
-def is_runaway(body: Body, shift: float, turn: float) -> bool:
+def is_runaway(body: BodyState, shift: float, turn: float) -> bool:
     """By its motion in one step, which may not be a number."""
     return not shift + turn * body.size < RUNAWAY * body.size
 
@@ -31,7 +32,7 @@ def _tension(w: World, index: int) -> float:
 
 
 @inline
-def _locked_root(body: Body, principal: Mat3, inertia: Vec3) -> Mat3:
+def _locked_root(body: BodyState, principal: Mat3, inertia: Vec3) -> Mat3:
     """The free world axes, made orthonormal under the inertia (Gram-Schmidt), are the columns of the root."""
     x, y, z = Vec3(body.can_turn.x, 0.0, 0.0), Vec3(0.0, body.can_turn.y, 0.0), Vec3(0.0, 0.0, body.can_turn.z)
     weighted = scaled(principal, Vec3(sqrt(inertia.x), sqrt(inertia.y), sqrt(inertia.z)))
@@ -45,9 +46,9 @@ def _locked_root(body: Body, principal: Mat3, inertia: Vec3) -> Mat3:
 
 @inline
 def _solving_inverse_mass(w: World, index: int) -> float:
-    member, inverse_mass = w.members[index], w.bodies[index].inverse_mass
-    island = w.islands[member.island]
-    if w.is_mending and w.batches[member.batch].is_crowd:
+    node, inverse_mass = w.island_nodes[index], w.bodies[index].inverse_mass
+    island = w.islands[node.island]
+    if w.is_projecting and w.batches[node.batch].is_large:
         # PGS would take too long to lift a heavy body off light ones, and mending changes no velocity.
         return max(inverse_mass, 1.0 / (UNEVEN_MASSES * island.lightest))
     return inverse_mass if island.is_jointed else min(inverse_mass, WIDEST_MASSES / island.heaviest)
@@ -55,20 +56,20 @@ def _solving_inverse_mass(w: World, index: int) -> float:
 
 @kernel
 def apply_forces(w: World, start: int, stop: int) -> None:
-    passing = 0.0 if w.is_mending else 1.0
+    passing = 0.0 if w.is_projecting else 1.0
     for index in range(start, stop):
-        body, solid = w.bodies[index], w.solids[index]
+        body, solver_body = w.bodies[index], w.solver_bodies[index]
         prefetch(w.bodies[min(index + 4, stop)])
-        if w.members[index].mode != DYNAMIC:
-            solid.root, solid.inverse_mass = Mat3(NULL, NULL, NULL), NULL
-            solid.velocity, solid.spin = body.velocity * passing, body.spin * passing
+        if w.island_nodes[index].mode != DYNAMIC:
+            solver_body.sqrt_inv_inertia, solver_body.inverse_mass = Mat3(NULL, NULL, NULL), NULL
+            solver_body.velocity, solver_body.spin = body.velocity * passing, body.spin * passing
             continue
-        velocity = (body.velocity * body.linear_keep + w.gravity * (body.gravity_scale * w.kick)) * body.can_move
+        velocity = (body.velocity * body.linear_keep + w.gravity * (body.gravity_scale * w.force_dt)) * body.can_move
         spin = body.spin * body.angular_keep * body.can_turn
         if is_runaway(body, length(velocity) * w.h, length(spin) * w.h):  # before it can take others along
             body.is_lost, velocity, spin = True, NULL, NULL
         body.free_velocity, body.free_spin = velocity, spin
-        if w.members[index].slot < 0:
+        if w.island_nodes[index].slot < 0:
             continue
 
         # A light link in a taut chain would zigzag faster than a step can follow. Extra inertia slows that, and a
@@ -82,8 +83,14 @@ def apply_forces(w: World, start: int, stop: int) -> None:
         inverse_mass = _solving_inverse_mass(w, index)
         inertia *= body.inverse_mass / inverse_mass
         if dot(body.can_turn, body.can_turn) < 3:
-            solid.root = _locked_root(body, principal, inertia)
+            solver_body.sqrt_inv_inertia = _locked_root(body, principal, inertia)
         else:
-            solid.root = scaled(principal, 1.0 / Vec3(sqrt(inertia.x), sqrt(inertia.y), sqrt(inertia.z)))
-        solid.inverse_mass = body.can_move * inverse_mass
-        solid.velocity, solid.spin, body.tension = velocity * passing, spin * passing, body.tension * (1 - passing)
+            solver_body.sqrt_inv_inertia = scaled(
+                principal, 1.0 / Vec3(sqrt(inertia.x), sqrt(inertia.y), sqrt(inertia.z))
+            )
+        solver_body.inverse_mass = body.can_move * inverse_mass
+        solver_body.velocity, solver_body.spin, body.tension = (
+            velocity * passing,
+            spin * passing,
+            body.tension * (1 - passing),
+        )

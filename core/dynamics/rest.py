@@ -6,27 +6,33 @@ from math import sqrt
 
 from ..jit.kernels import inline
 from ..jit.vectors import Vec3
-from ..maths import TINY, length
-from ..state import ASLEEP, DYNAMIC, RESTING, Body, World
-from ..tolerances import REST_DRIFT, REST_DRIFT_IN_CROWD, REST_SECONDS, SLEEP_SECONDS
+from ..maths.algebra import TINY, length
+from ..world.bodies import ASLEEP, DYNAMIC, RESTING, BodyState
+from ..world.tolerances import REST_DRIFT, REST_DRIFT_IN_CROWD, REST_SECONDS, SLEEP_SECONDS
+from ..world.world import World
 
 NOISE = 1e-5  # sizes a second
 BALANCED = 0.005  # of gravity
 
 
 @inline
-def is_balanced(w: World, body: Body, push: Vec3) -> bool:
+def is_balanced(w: World, body: BodyState, push: Vec3) -> bool:
     """After the first step, which is solved to convergence: whether it was still and has no cause to move.
 
     A large structure that is built to stand then rests at once, before PGS has time to let it sway.
     """
-    motion = length(body.velocity) + length(body.spin) * body.turn_radius + length(body.heading) + body.surface_speed
+    motion = (
+        length(body.velocity)
+        + length(body.spin) * body.turn_radius
+        + length(body.predicted_velocity)
+        + body.surface_speed
+    )
     motion += length(push) / w.h
-    return w.may_rest and motion < BALANCED * length(w.gravity) * w.kick
+    return w.may_rest and motion < BALANCED * length(w.gravity) * w.force_dt
 
 
 @inline
-def drowsy_mode(w: World, body: Body, is_crowded: bool) -> int:
+def rest_mode(w: World, body: BodyState, is_approximate: bool) -> int:
     """At the end of a frame."""
     frame_time = w.elapsed + w.h
     speed, spin = length(body.velocity), length(body.spin)
@@ -38,7 +44,7 @@ def drowsy_mode(w: World, body: Body, is_crowded: bool) -> int:
     now, then, radius = body.rotation, body.still_rotation, max(body.turn_radius, body.size)
     angle = 2 * sqrt((now.w - then.w) ** 2 + (now.x - then.x) ** 2 + (now.y - then.y) ** 2 + (now.z - then.z) ** 2)
     drift = length(body.position - body.still_position) + angle * radius
-    if drift > (REST_DRIFT_IN_CROWD if is_crowded else REST_DRIFT) * body.size or body.still_seconds == 0:
+    if drift > (REST_DRIFT_IN_CROWD if is_approximate else REST_DRIFT) * body.size or body.still_seconds == 0:
         body.still_position, body.still_rotation, body.still_seconds = body.position, body.rotation, TINY
     else:
         body.still_seconds += frame_time
@@ -46,4 +52,4 @@ def drowsy_mode(w: World, body: Body, is_crowded: bool) -> int:
         return DYNAMIC
     # Something that is only beginning to topple has hardly moved, but is speeding up.
     is_steady = speed + spin * radius <= 1.05 * drift / body.still_seconds + NOISE * body.size
-    return RESTING if is_crowded or is_steady else DYNAMIC
+    return RESTING if is_approximate or is_steady else DYNAMIC

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..motion import Frame, Motion, Note
-from ..scene import Scene
+from ..model.motion import Frame, Motion, Note
+from ..model.scene import Scene
 from .archive import read_array_header
 from .disk import FileError, Location
 from .header import HEADER_NAME, Header, read_header

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..scene import SceneError
+from ..model.scene import SceneError
 from .archive import Arrays
 
 _FORMS: dict[type, str] = {float: "number", int: "number", bool: "number", str: "text", type(None): "none"}

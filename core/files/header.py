@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from ..motion import Note
+from ..model.motion import Note
 from .disk import check_version, replacing
 from .identity import Identity
 

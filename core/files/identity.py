@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..jit.cache import CORE, source_digest
-from ..scene import Scene
+from ..model.scene import Scene
 from .decode import split_arrays
 from .encode import encode
 
@@ -59,4 +59,4 @@ def _canonical(array: NDArray[Any]) -> bytes:
 
 
 def solver_fingerprint() -> str:
-    return source_digest(CORE / "checkpoint.py")
+    return source_digest(CORE / "files" / "checkpoint.py")

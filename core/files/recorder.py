@@ -15,8 +15,8 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from ..motion import Note
-from ..scene import Scene
+from ..model.motion import Note
+from ..model.scene import Scene
 from .archive import Arrays, read_archive, write_archive
 from .cache import FRAMES_NAME, check_frames, check_scene, reading, record_type
 from .disk import DRAFT_PREFIX, FileError, claim, replacing, writing

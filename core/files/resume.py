@@ -8,8 +8,8 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ..motion import Note
-from ..scene import Scene
+from ..model.motion import Note
+from ..model.scene import Scene
 from .archive import Arrays
 from .cache import as_record, reading
 from .disk import Location
@@ -35,7 +35,7 @@ def simulate_to_cache(
 
     `progress(done, total)` is called with the frame that the run starts from, and after every further one.
     """
-    from ..checkpoint import capture  # reading and writing files needs no Numba
+    from .checkpoint import capture  # reading and writing files needs no Numba
 
     report = progress or (lambda done, total: None)
     with Recorder(Path(path), scene, identify(scene), take={}, restart=restart) as recorder:
@@ -64,8 +64,8 @@ def simulate_to_cache(
 
 @contextmanager
 def resumed(scene: Scene, checkpoint: Arrays | None, folder: Path, threads: int) -> Iterator[Simulation]:
-    from ..checkpoint import restore
     from ..simulation import Simulation
+    from .checkpoint import restore
 
     with Simulation(scene, threads=threads) as simulation:
         if checkpoint is not None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..scene import Scene
+from ..model.scene import Scene
 from .archive import Arrays, read_archive, write_archive
 from .decode import UnknownSetting, decode
 from .disk import FileError, Location, check_version, replacing

@@ -20,8 +20,8 @@ from .atomics import atomic_add, atomic_load, atomic_replace, atomic_store, call
 from .denormals import flush_denormals, restore_mode
 from .kernels import inline, kernel
 from .layouts import Long
-from .memory import Memory
 from .records import Array, Record
+from .tables import TableOwner
 
 # Places in Job.words, which lie two cache lines apart.
 SPACING = 16
@@ -65,7 +65,7 @@ def _work(job: Job, thread: int) -> int:
 
 
 @kernel
-def share(job: Job, stage: int, root: int, start: int, stop: int, block_size: int) -> None:
+def parallel_for(job: Job, stage: int, root: int, start: int, stop: int, block_size: int) -> None:
     """Returns when the whole range is done. Only the pool's owner may pass a range of several blocks."""
     blocks = (stop - start + block_size - 1) // block_size
     if blocks <= 1 or job.threads == 1:
@@ -89,7 +89,7 @@ def share(job: Job, stage: int, root: int, start: int, stop: int, block_size: in
 @kernel
 def _run(job: Job, root: int, stage: int, start: int, stop: int, block_size: int) -> bool:
     mode = flush_denormals()
-    share(job, stage, root, start, stop, block_size)
+    parallel_for(job, stage, root, start, stop, block_size)
     restore_mode(mode)
     return job.failed
 
@@ -114,7 +114,7 @@ class Pool:
     def __init__(self, threads: int) -> None:
         self.threads = threads
         self.seconds: dict[str, float] = defaultdict(float)  # by the module of the stage
-        self.job = Memory(Job)
+        self.job = TableOwner(Job)
         self.job.allocate("words", FIRST_SHARE + SPACING * threads)
         self.job["threads"] = 1
         self._results = (ctypes.c_int64 * 2)()
@@ -124,7 +124,9 @@ class Pool:
         self._wake = threading.Condition()
         self._shift = 0  # counts the wakings; -1 sends the workers home
 
-    def run(self, stage: Callable[..., None], root: Memory, stop: int, block_size: int = WHOLE, start: int = 0) -> None:
+    def run(
+        self, stage: Callable[..., None], root: TableOwner, stop: int, block_size: int = WHOLE, start: int = 0
+    ) -> None:
         compiled: Any = stage
         address = compiled.address
         began = time.perf_counter()

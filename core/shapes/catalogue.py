@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry import BOX, CONE, CYLINDER, HULL, MESH, POINT, SEGMENT
-from ..keyed import Keyed
-from ..limits import MOST_TRIANGLES
-from ..motion import Floats
-from ..rotations import matrices, normalised
-from ..scene import Box, Capsule, Compound, Cone, Cylinder, Hull, Mesh, Shape, Sphere
+from ..maths.rotations import matrices, normalised
+from ..model.keyed import Keyed
+from ..model.limits import MOST_TRIANGLES
+from ..model.motion import Floats
+from ..model.scene import Box, Capsule, Compound, Cone, Cylinder, Hull, Mesh, Shape, Sphere
+from .geometry import BOX, CONE, CYLINDER, HULL, MESH, POINT, SEGMENT
 from .moments import CONE_MOMENTS, CUBE_MOMENTS, CYLINDER_MOMENTS, NO_MOMENTS, Moments, signed_volume, surface_moments
 from .surface import SLIVER, Surface, cube_surface, hull_surface, mesh_surface
 from .topology import is_closed

@@ -7,7 +7,7 @@ from math import pi
 
 import numpy as np
 
-from ..motion import Floats
+from ..model.motion import Floats
 from .surface import Surface
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..motion import Floats
+from ..model.motion import Floats
 from .surface import Ints
 
 COPLANAR = 2e-4  # radians between triangles of one face; float32 vertices are about this rough

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..motion import Floats
+from ..model.motion import Floats
 
 Ints = NDArray[np.integer[Any]]
 

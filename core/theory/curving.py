@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..motion import Floats
-from ..survey.probe import Probe, Table, speeds
-from ..survey.reading import CONTACT, FRICTION
-from ..survey.touches import sums
+from ..model.motion import Floats
+from ..query.inspector import Inspector, Table, speeds
+from ..query.row_table import CONTACT, FRICTION
+from ..query.touches import sums
 
 NUDGE = 1e-3  # sizes or radians that the fastest body moves
 SAME_POINT = 0.05  # sizes within which a contact is found again after that
@@ -38,8 +38,8 @@ def _slip(position: Floats, velocity: Floats, points: Table, arm: Floats) -> Flo
     return velocity[a, :3] + np.cross(velocity[a, 3:], arm) - on_b
 
 
-def curving(probe: Probe, table: Table, velocity: Floats) -> Floats:
-    result, bodies = np.zeros(len(table)), probe.bodies
+def curving(inspector: Inspector, table: Table, velocity: Floats) -> Floats:
+    result, bodies = np.zeros(len(table)), inspector.bodies
     rates = np.linalg.norm(velocity[:, :3], axis=1) / bodies["size"] + np.linalg.norm(velocity[:, 3:], axis=1)
     if not len(table) or not rates.any():
         return result
@@ -47,8 +47,8 @@ def curving(probe: Probe, table: Table, velocity: Floats) -> Floats:
     points, span = table[is_point], NUDGE / rates.max()
     slip_rate = np.zeros((len(points), 3))
     for time in (-span, span):
-        with probe.moved(velocity * time):
-            later = probe.look()
+        with inspector.moved(velocity * time):
+            later = inspector.look()
             arm, normal = _followed(points, later[later["kind"] == CONTACT], velocity[:, 3:] * time)
             slip = _slip(bodies["position"], velocity, points, arm) / (2 * time)
         result[is_joint] += speeds(later[table["place"][is_joint]], velocity) / (2 * time)

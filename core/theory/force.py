@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion import Floats
-from ..scene import Scene
-from ..survey.probe import Probe, Table, anchors, speeds, units
-from ..survey.reading import CONTACT, FRICTION, LIMIT, MOTOR, SPRING
-from ..survey.touches import sums
-from ..tolerances import MARGIN
+from ..model.motion import Floats
+from ..model.scene import Scene
+from ..query.inspector import Inspector, Table, anchors, speeds, units
+from ..query.row_table import CONTACT, FRICTION, LIMIT, MOTOR, SPRING
+from ..query.touches import sums
+from ..world.tolerances import MARGIN
 from .bounds import Bounds, Ints
 from .curving import curving
 from .sparse import least_change
@@ -47,9 +47,9 @@ def _still(table: Table, velocity: Floats) -> Floats:
     return STILL * (units(table) + (a + b) / 2)
 
 
-def _engaged(probe: Probe, table: Table, velocity: Floats) -> Table:
+def _engaged(inspector: Inspector, table: Table, velocity: Floats) -> Table:
     """Leaves out contacts and limits that are open or opening, and their friction."""
-    kind, is_movable = table["kind"], probe.is_movable
+    kind, is_movable = table["kind"], inspector.is_movable
     is_opening = speeds(table, velocity) + table["drift"] > _still(table, velocity)
     is_open = np.isin(kind, (CONTACT, LIMIT)) & (is_opening | (table["error"] > MARGIN * units(table)))
     is_kept = (is_movable[table["a"]] | is_movable[table["b"]]) & ~is_open
@@ -68,15 +68,15 @@ def _bounds(table: Table, speed: Floats, still: Floats) -> Bounds:
     return Bounds(lower, upper, table["patch"], table["friction"])
 
 
-def _solve(probe: Probe, seen: Table, velocity: Floats, applied: Floats) -> tuple[Table, Floats, Floats, bool]:
+def _solve(inspector: Inspector, seen: Table, velocity: Floats, applied: Floats) -> tuple[Table, Floats, Floats, bool]:
     """The rows that count, their forces, the bodies' accelerations, and whether that is converged."""
-    table, roots, spin = _engaged(probe, seen, velocity), probe.mass_roots(), velocity[:, 3:]
-    gyroscopic = -np.cross(spin, np.einsum("bij,bj->bi", probe.inertias(), spin))
+    table, roots, spin = _engaged(inspector, seen, velocity), inspector.mass_roots(), velocity[:, 3:]
+    gyroscopic = -np.cross(spin, np.einsum("bij,bj->bi", inspector.inertias(), spin))
     free = applied + np.einsum("bij,bkj,bk->bi", roots, roots[:, 3:], gyroscopic)
-    rhs = -curving(probe, table, velocity) - speeds(table, free)
+    rhs = -curving(inspector, table, velocity) - speeds(table, free)
     speed, still = speeds(table, velocity) + table["drift"], _still(table, velocity)
     bounds, per_metre = _bounds(table, speed, still), units(table) / table["size"]
-    inverse_mass = probe.bodies["inverse_mass"] * probe.is_movable
+    inverse_mass = inspector.bodies["inverse_mass"] * inspector.is_movable
     by_drives = bounds.project(np.zeros(len(table))) * (inverse_mass[table["a"]] + inverse_mass[table["b"]])
     largest = np.abs([rhs / per_metre, by_drives * per_metre]).max(initial=1e-30)
 
@@ -90,18 +90,18 @@ def _solve(probe: Probe, seen: Table, velocity: Floats, applied: Floats) -> tupl
 
 def loads(scene: Scene, *, frame: int = 0) -> Loads:
     """The load in every joint and contact at the instant of a frame, with every body awake and no joint giving way."""
-    probe = Probe.held_at(scene, frame)
-    velocity, applied, seen = probe.velocity, probe.applied_acceleration(), probe.look()
-    table, force, acceleration, is_converged = _solve(probe, seen, velocity, applied)
-    if probe.lag and velocity.any():
-        velocity = velocity + acceleration * probe.lag
-        table, force, acceleration, is_converged = _solve(probe, seen, velocity, applied)
+    inspector = Inspector.held_at(scene, frame)
+    velocity, applied, seen = inspector.velocity, inspector.applied_acceleration(), inspector.look()
+    table, force, acceleration, is_converged = _solve(inspector, seen, velocity, applied)
+    if inspector.lag and velocity.any():
+        velocity = velocity + acceleration * inspector.lag
+        table, force, acceleration, is_converged = _solve(inspector, seen, velocity, applied)
 
     def resultants(rows: Table, force: Floats, owner: Ints, arms: Floats) -> tuple[Floats, Floats]:
         pull, turn = rows["direction"] * force[:, None], rows["torque_a"] * force[:, None]
         return sums(owner, pull, len(arms)), sums(owner, turn - np.cross(arms[owner], pull), len(arms))
 
-    is_joint, position, joint_point = table["joint"] >= 0, probe.bodies["position"], anchors(probe.world)
+    is_joint, position, joint_point = table["joint"] >= 0, inspector.bodies["position"], anchors(inspector.world)
     joints, greatest, arms = table[is_joint], np.zeros(len(joint_point)), np.zeros_like(joint_point)
     arms[joints["joint"]] = joint_point[joints["joint"]] - position[joints["a"]]
     joint_force, joint_torque = resultants(joints, force[is_joint], joints["joint"], arms)
@@ -116,7 +116,7 @@ def loads(scene: Scene, *, frame: int = 0) -> Loads:
         joint_point=joint_point,
         joint_force=joint_force,
         joint_torque=joint_torque,
-        joint_share=greatest / np.maximum(probe.strengths, 1e-100),
+        joint_share=greatest / np.maximum(inspector.strengths, 1e-100),
         contact_bodies=np.column_stack([contacts["a"][first], contacts["b"][first]]),
         contact_point=position[contacts["a"][first]] + arms,
         contact_force=contact_force,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..motion import Floats
+from ..model.motion import Floats
 from .bounds import Bounds
 from .newton import solve_by_newton
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..motion import Floats
+from ..model.motion import Floats
 from .bounds import Bounds
 
 SOFTEST, STIFFEST, STIFFENING = 1e2, 1e9, 30.0  # D K. Soft rounds find out cheaply which rows are at their bounds

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion import Floats
-from ..rotations import turn_between
-from ..scene import Scene
-from ..survey.probe import Probe, Table, speeds, units
-from ..survey.reading import CONTACT, LIMIT, LOCK
-from ..tolerances import SLOP
+from ..maths.rotations import turn_between
+from ..model.motion import Floats
+from ..model.scene import Scene
+from ..query.inspector import Inspector, Table, speeds, units
+from ..query.row_table import CONTACT, LIMIT, LOCK
+from ..world.tolerances import SLOP
 from .bounds import Bounds, Ints
 from .sparse import islands, least_change
 
@@ -49,9 +49,9 @@ def _lengths(change: Floats) -> Floats:
     return np.linalg.norm(change.reshape(-1, 2, 3), axis=2).T
 
 
-def _round(probe: Probe, table: Table, errors: Floats, back: Floats, reach: float) -> Floats:
+def _round(inspector: Inspector, table: Table, errors: Floats, back: Floats, reach: float) -> Floats:
     """The next move, which is as near to a share of `back` as the rows allow."""
-    roots, size, island = probe.mass_roots(), probe.bodies["size"], islands(table, probe.is_movable)
+    roots, size, island = inspector.mass_roots(), inspector.bodies["size"], islands(table, inspector.is_movable)
     shift, turn = _lengths(back)
     pull = back * roots.any(2) * (reach / np.maximum(_greatest(shift + turn * size, island), 2 * reach))[:, None]
     worst = errors.max(initial=CLOSED)
@@ -67,13 +67,13 @@ def _round(probe: Probe, table: Table, errors: Floats, back: Floats, reach: floa
 
 def separate(scene: Scene) -> Separation:
     """The start poses, after the least mass-weighted move that removes overlaps and meets joints' locks and limits."""
-    probe = Probe.held_at(scene)
-    bodies, is_movable = probe.bodies, probe.is_movable
+    inspector = Inspector.held_at(scene)
+    bodies, is_movable = inspector.bodies, inspector.is_movable
     position, rotation, size = bodies["position"].copy(), bodies["rotation"].copy(), bodies["size"]
     reach = REACH * float(np.median(size[is_movable])) if is_movable.any() else 0.0
     least, gained_in, is_drawing = np.inf, 0, False
     for index in range(ROUNDS + 1):
-        table = probe.look(reach)
+        table = inspector.look(reach)
         is_rigid = np.isin(table["kind"], (LOCK, LIMIT, CONTACT))
         table = table[is_rigid & (is_movable[table["a"]] | is_movable[table["b"]])]
         errors = np.where(table["kind"] == LOCK, np.abs(table["error"]), np.maximum(-table["error"], 0.0))
@@ -83,10 +83,10 @@ def separate(scene: Scene) -> Separation:
         if (errors.max(initial=0.0) <= CLOSED and not is_drawing) or index in (ROUNDS, gained_in + PATIENCE):
             break
         back = np.hstack([position - bodies["position"], turn_between(bodies["rotation"], rotation)])
-        change = _round(probe, table, errors, back * (index == 0 or is_drawing), reach)
-        probe.move(change)
+        change = _round(inspector, table, errors, back * (index == 0 or is_drawing), reach)
+        inspector.move(change)
         shift, turn = _lengths(change)
         is_drawing = (index == 0 or is_drawing) and index < DRAWING_ROUNDS and (shift / size + turn).max() > SLOP
     stuck = np.unique([table[end][errors > SLOP] for end in "ab"])
     stuck = stuck[is_movable[stuck]]
-    return Separation(position=probe.origins(), rotation=bodies["rotation"].copy(), stuck=tuple(stuck.tolist()))
+    return Separation(position=inspector.origins(), rotation=bodies["rotation"].copy(), stuck=tuple(stuck.tolist()))

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..motion import Floats
-from ..scene import Scene
-from ..survey.probe import Probe, Table, jacobians
-from ..survey.reading import KINDS
+from ..model.motion import Floats
+from ..model.scene import Scene
+from ..query.inspector import Inspector, Table, jacobians
+from ..query.row_table import KINDS
 from .bounds import Ints
 from .matrix import Problem
 
@@ -59,21 +59,21 @@ class Rows:
         return self.velocity + np.einsum("bij,bj->bi", self.inverse_mass, momentum)
 
 
-def rows_of(probe: Probe, table: Table) -> Rows:
-    roots = probe.mass_roots()
+def rows_of(inspector: Inspector, table: Table) -> Rows:
+    roots = inspector.mass_roots()
     copied = "joint", "patch", "error", "target", "softness", "lower", "upper", "friction", "impulse"
     return Rows(
         kind=np.array([KINDS[kind] for kind in table["kind"].tolist()], str),
         bodies=np.column_stack([table["a"], table["b"]]),
         jacobian=jacobians(table),
         inverse_mass=roots @ roots.transpose(0, 2, 1),
-        velocity=probe.free_velocity,
+        velocity=inspector.free_velocity,
         **{name: table[name].copy() for name in copied},
     )
 
 
 def read_rows(scene: Scene, *, frame: int = 0) -> Rows:
     """Of the first step after a frame, with every body awake."""
-    probe = Probe.held_at(scene, frame)
-    rows = rows_of(probe, probe.begin_step())
-    return replace(rows, impulse=probe.solve_step())
+    inspector = Inspector.held_at(scene, frame)
+    rows = rows_of(inspector, inspector.begin_step())
+    return replace(rows, impulse=inspector.solve_step())

@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from scipy.sparse.linalg import splu
 
-from ..motion import Floats
-from ..survey.probe import Table, jacobians
+from ..model.motion import Floats
+from ..query.inspector import Table, jacobians
 from .bounds import Bounds, Ints
 from .newton import solve_by_newton
 

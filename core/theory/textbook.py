@@ -8,11 +8,11 @@ from math import inf
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..motion import Floats, Frame, Motion
-from ..scene import Scene
-from ..survey.probe import Probe, Table, speeds
-from ..survey.reading import CONTACT, LIMIT, LOCK
-from ..tolerances import BOUNCE_STEPS
+from ..model.motion import Floats, Frame, Motion
+from ..model.scene import Scene
+from ..query.inspector import Inspector, Table, speeds
+from ..query.row_table import CONTACT, LIMIT, LOCK
+from ..world.tolerances import BOUNCE_STEPS
 from .bounds import Bounds
 from .matrix import first_guess
 from .rows import Rows, rows_of
@@ -36,13 +36,13 @@ def sequential_impulses(rows: Rows, iterations: int, *, start: ArrayLike = 0.0) 
     return impulse
 
 
-def _targets(probe: Probe, table: Table, beta: float, slop: float) -> Floats:
+def _targets(inspector: Inspector, table: Table, beta: float, slop: float) -> Floats:
     """b = max(-e J v, (β / h) max(0, depth - slop)) in a contact; one that is still open may close in the step."""
-    kind, error, h = table["kind"], table["error"], probe.h
-    speed = speeds(table, probe.velocity) + table["drift"]
+    kind, error, h = table["kind"], table["error"], inspector.h
+    speed = speeds(table, inspector.velocity) + table["drift"]
     depth = -error - np.where(kind == CONTACT, slop, 0.0)
     one_sided = np.where(error > 0, -error, beta * np.maximum(depth, 0.0)) / h
-    slowest = BOUNCE_STEPS * np.linalg.norm(probe.world["gravity"]) * h
+    slowest = BOUNCE_STEPS * np.linalg.norm(inspector.world["gravity"]) * h
     bounces = (table["restitution"] > 0) & (-speed > np.maximum(error / h, slowest))
     one_sided = np.where(bounces, np.maximum(one_sided, -table["restitution"] * speed), one_sided) - table["drift"]
     return np.select([kind == LOCK, np.isin(kind, (LIMIT, CONTACT))], [-beta * error / h, one_sided], table["target"])
@@ -56,16 +56,16 @@ def simulate_textbook(
         raise ValueError("steps and iterations must be whole numbers, 1 or more")
     if not (0 <= beta <= 1 and 0 <= slop < inf):
         raise ValueError("beta must be from 0 to 1, and slop a distance, 0 or more")
-    probe = Probe(scene)
-    frames = [probe.simulation.frame]
+    inspector = Inspector(scene)
+    frames = [inspector.simulation.frame]
     for _ in range(scene.frames):
-        for _ in probe.steps(steps):
-            table = probe.begin_step(bounces=False)
-            rows = replace(rows_of(probe, table), target=_targets(probe, table, beta, slop))
+        for _ in inspector.steps(steps):
+            table = inspector.begin_step(bounces=False)
+            rows = replace(rows_of(inspector, table), target=_targets(inspector, table, beta, slop))
             impulse = sequential_impulses(rows, iterations)
-            probe.finish_step(table, impulse, rows.velocity_after(impulse))
-        probe.end_frame()
-        frames.append(probe.simulation.frame)
+            inspector.finish_step(table, impulse, rows.velocity_after(impulse))
+        inspector.end_frame()
+        frames.append(inspector.simulation.frame)
     names = [field.name for field in fields(Frame) if field.name != "index"]
     arrays = {name: np.stack([getattr(frame, name) for frame in frames]) for name in names}
-    return Motion(**arrays, notes=probe.simulation.notes)
+    return Motion(**arrays, notes=inspector.simulation.notes)

@@ -10,7 +10,7 @@ from cairn.addon.curves import all_curves
 from cairn.addon.keys.write import write_keys
 from cairn.addon.read.scene import read_shot
 from cairn.core import Motion
-from cairn.core.keyed import value_at
+from cairn.core.model.keyed import value_at
 
 UNDAMPED = {"linear_damping": 0, "angular_damping": 0}
 

@@ -20,10 +20,10 @@ from cairn.core import (
     SceneError,
     Sphere,
     simulate,
-    timeline,
 )
-from cairn.core.collide import broad
+from cairn.core.broadphase import pairs as broad
 from cairn.core.shapes import catalogue
+from cairn.core.stepping import engine
 from cairn.tests.core.support import G, corners, floor
 
 CUBE = Box((0.5, 0.5, 0.5))
@@ -155,7 +155,7 @@ def test_bounces_that_run_away_leave_the_other_bodies_alone():
 
 @pytest.mark.parametrize(
     ("module", "limit", "word"),
-    [(timeline, "MOST_BODIES", "bodies"), (catalogue, "MOST_TRIANGLES", "triangles"), (broad, "MOST_PAIRS", "apart")],
+    [(engine, "MOST_BODIES", "bodies"), (catalogue, "MOST_TRIANGLES", "triangles"), (broad, "MOST_PAIRS", "apart")],
 )
 def test_limits_are_refused(monkeypatch, module, limit, word):
     broad.count_pairs.address  # noqa: B018 (compiled with the true limit)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cairn.core import SceneError, Simulation
-from cairn.core.checkpoint import capture, restore
+from cairn.core.files.checkpoint import capture, restore
 from cairn.scenes.parts import sheet
 from cairn.tests.core.files.samples import commotion
 
@@ -50,8 +50,15 @@ def all_columns(checkpoint):
 @pytest.mark.parametrize(
     "path",
     [
-        *("pair_count", "tallies", "leaves.item", "members.mode", "members.slot", "parts.geometry"),
-        *("pairs.part_b", "pairs.body_a", "pairs.guard", "pairs.simplex", "pairs.first_manifold", "manifolds.count"),
+        *("pair_count", "counters", "leaves.item", "island_nodes.mode", "island_nodes.slot", "parts.geometry"),
+        *(
+            "pairs.part_b",
+            "pairs.body_a",
+            "pairs.filter_joint",
+            "pairs.simplex",
+            "pairs.first_manifold",
+            "manifolds.count",
+        ),
         *("manifolds.a", "joints.b", "groups.count", "groups.rows.axis", "bodies.first_part"),
     ],
 )

@@ -21,7 +21,7 @@ import sys
 from .callee import factor
 from .jit import kernels
 from .jit.layouts import Indices, Single
-from .jit.memory import Memory
+from .jit.tables import TableOwner
 from .jit.pool import Pool
 from .jit.records import Array, Record
 
@@ -35,7 +35,7 @@ def multiply(root: Root, start: int, stop: int) -> None:
 
 compiled, compile_one = [], kernels.Kernel._compile
 kernels.Kernel._compile = lambda self: compiled.append(self.__name__) or compile_one(self)
-memory = Memory(Root)
+memory = TableOwner(Root)
 memory["numbers"], memory["picks"] = [1.0] * 8, [*range(7), int(sys.argv[1])]
 Pool(1).run(multiply, memory, 1)
 print(int(memory["numbers"].sum()), "compiled" if "multiply" in compiled else "cached")

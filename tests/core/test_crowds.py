@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cairn.core import Body, Box, Scene, Simulation, Sphere, simulate
-from cairn.core.checkpoint import capture, restore
+from cairn.core.files.checkpoint import capture, restore
 from cairn.scenes import shots
 from cairn.scenes.overlap import overlap
 from cairn.tests.core.support import floor

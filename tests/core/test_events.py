@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cairn.core import EventLog, Keyed, Scene, Simulation, simulate
-from cairn.core.survey import joint_shares
+from cairn.core.query import joint_shares
 from cairn.scenes.parts import ball, cube, ground, staged, weld
 
 G = 9.81

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cairn.core import Body, Field, Keyed, Scene, SceneError, Simulation, Sphere, simulate
-from cairn.core.field import Falloff, Grid
+from cairn.core.model.field import Falloff, Grid
 
 BALL = Sphere(0.1)
 Z_TO_X = (cos(pi / 4), 0, sin(pi / 4), 0)

@@ -7,22 +7,22 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from cairn.core import FREE, LOCKED, Axis, Box, Capsule, Cylinder, Hull, Joint, Scene, Sphere
-from cairn.core.survey.probe import Probe, jacobians
-from cairn.core.survey.reading import CONTACT, KINDS
+from cairn.core.query.inspector import Inspector, jacobians
+from cairn.core.query.row_table import CONTACT, KINDS
 from cairn.core.theory import read_rows, separate
 from cairn.scenes.parts import body, box, quaternion, sheet
 
 AXES = {"LOCK": LOCKED, "LIMIT": Axis(lower=-1, upper=2), "SPRING": Axis(stiffness=1)}
 
 
-def differences(probe, measure, step):
+def differences(inspector, measure, step):
     """Of a measure of the rows, by each of the two bodies' twelve freedoms."""
     columns = []
     for change in step * np.eye(12).reshape(12, 2, 6):
         ends = []
         for sign in 1, -1:
-            with probe.moved(sign * change):
-                ends.append(measure(probe.look()))
+            with inspector.moved(sign * change):
+                ends.append(measure(inspector.look()))
         columns.append((ends[0] - ends[1]) / (2 * step))
     return np.array(columns).T
 
@@ -36,12 +36,12 @@ def joined(axes, seed, **settings):
 
 
 def assert_derivative_off_the_start_pose(scene, kind):
-    probe = Probe.held_at(scene)
-    probe.move(np.random.default_rng(1).normal(0, 0.3, (2, 6)))
-    table = probe.look()
+    inspector = Inspector.held_at(scene)
+    inspector.move(np.random.default_rng(1).normal(0, 0.3, (2, 6)))
+    table = inspector.look()
     assert kind in {KINDS[number] for number in table["kind"]}
     assert np.abs(table["error"]).min() > 1e-3
-    assert jacobians(table) == pytest.approx(differences(probe, lambda rows: rows["error"], 1e-6), abs=1e-7)
+    assert jacobians(table) == pytest.approx(differences(inspector, lambda rows: rows["error"], 1e-6), abs=1e-7)
 
 
 @pytest.mark.parametrize("others", [FREE, LOCKED], ids=["free", "locked"])
@@ -60,15 +60,15 @@ def test_a_joint_that_can_break():
 def test_a_motor_drives_the_coordinate_of_its_axis(axis):
     """A motor has no C of its own, so it is read on a slider or a hinge that has moved along its one freedom."""
     scene = joined(tuple(Axis(motor_force=1) if k == axis else LOCKED for k in range(6)), axis)
-    (joint,), probe = scene.joints, Probe.held_at(scene)
+    (joint,), inspector = scene.joints, Inspector.held_at(scene)
     way = Rotation.from_quat(joint.rotation, scalar_first=True).apply(np.eye(3)[axis % 3]) * 0.7
     arm = scene.bodies[1].position - joint.position
     change = (*way, 0, 0, 0) if axis < 3 else (*(Rotation.from_rotvec(way).apply(arm) - arm), *way)
-    probe.move(np.array([np.zeros(6), change]))
-    table = probe.look()
+    inspector.move(np.array([np.zeros(6), change]))
+    table = inspector.look()
     assert KINDS[table["kind"][0]] == "MOTOR"
     assert table["error"] == pytest.approx([0.7, 0, 0, 0, 0, 0], abs=1e-12)
-    assert jacobians(table) == pytest.approx(differences(probe, lambda rows: rows["error"], 1e-6), abs=1e-7)
+    assert jacobians(table) == pytest.approx(differences(inspector, lambda rows: rows["error"], 1e-6), abs=1e-7)
 
 
 SHAPES = {
@@ -89,12 +89,12 @@ def test_a_contact(first, second):
     apart = separate(scene)
     for member, position, rotation in zip(scene.bodies, apart.position, apart.rotation):
         member.position, member.rotation = position, rotation
-    rows, probe = read_rows(replace(scene, gravity=(0, 0, 0))), Probe.held_at(scene)
+    rows, inspector = read_rows(replace(scene, gravity=(0, 0, 0))), Inspector.held_at(scene)
     nearest = np.where(rows.kind == "CONTACT", rows.error, np.inf).argmin()
-    arm = probe.look()["arm"][nearest]
+    arm = inspector.look()["arm"][nearest]
 
     def gap(table):
         points = table[table["kind"] == CONTACT]
         return points["error"][np.linalg.norm(points["arm"] - arm, axis=1).argmin()]
 
-    assert rows.J[nearest] == pytest.approx(differences(probe, gap, 1e-3), abs=2e-3)
+    assert rows.J[nearest] == pytest.approx(differences(inspector, gap, 1e-3), abs=2e-3)

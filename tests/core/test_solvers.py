@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import lsq_linear, minimize
 
 from cairn.core import Scene, theory
-from cairn.core.survey.probe import Probe
+from cairn.core.query.inspector import Inspector
 from cairn.core.theory import Problem, direct, gauss_seidel, jacobi, pgs, read_rows, sequential_impulses
 from cairn.core.theory.rows import rows_of
 from cairn.scenes.parts import ball, cube, ground
@@ -70,12 +70,12 @@ def assert_same_motion(rows, impulse, expected, share):
 @pytest.mark.parametrize("build", [random_stacks, random_chain])
 @pytest.mark.parametrize("is_exact", [True, False], ids=["exact", "sweeps"])
 def test_the_fast_kernels_agree_with_scipy(build, seed, is_exact):
-    probe = Probe.held_at(build(seed))
-    rows = rows_of(probe, probe.begin_step())
-    solved = probe.world["batches"][: probe.world["batch_count"]]
+    inspector = Inspector.held_at(build(seed))
+    rows = rows_of(inspector, inspector.begin_step())
+    solved = inspector.world["batches"][: inspector.world["batch_count"]]
     if not is_exact:
-        solved["allowance"] = 0
-    impulse = probe.solve_step()
+        solved["budget"] = 0
+    impulse = inspector.solve_step()
     assert (solved["is_exact"] == is_exact).all() and (solved["residual"] > 0).all() != is_exact
     assert_same_motion(rows, impulse, by_scipy(rows.problem()), 2e-3)
 

@@ -7,8 +7,8 @@ import pytest
 from scipy.spatial import ConvexHull, Voronoi
 
 from cairn.core import Body, Box, Compound, Cone, Cylinder, Hull, Mesh, Part, Scene
+from cairn.core.query import centres_of_mass, touches
 from cairn.core.shapes.surface import cube_surface
-from cairn.core.survey import centres_of_mass, touches
 from cairn.scenes.parts import ball, body, cube, ground, sheet, stone, weld
 
 CUBE = cube_surface()

@@ -22,7 +22,7 @@ from cairn.core import (
     Scene,
     Simulation,
 )
-from cairn.core.checkpoint import capture, restore
+from cairn.core.files.checkpoint import capture, restore
 from cairn.scenes.parts import sheet
 from cairn.tests.core.support import KINDS, G, any_rotation, floor, sample
 

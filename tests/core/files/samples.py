@@ -22,7 +22,7 @@ from cairn.core import (
     Scene,
     Sphere,
 )
-from cairn.core.field import Falloff, Grid
+from cairn.core.model.field import Falloff, Grid
 from cairn.scenes.parts import ball, cube, ground, pin, staged, weld
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -1,0 +1,1 @@
+"""Finds the pairs of parts that may touch."""

@@ -1,1 +1,0 @@
-"""Turns a Scene into the tables of a World."""

@@ -1,0 +1,1 @@
+"""Groups the bodies that touch or are joined."""

@@ -1,0 +1,134 @@
+"""A tree of boxes, eight to a node, for the broad phase and for meshes."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from ..jit.kernels import inline, kernel
+from ..jit.layouts import Indices, Lanes3, Single3
+from ..jit.records import Array, Record, lanes_of, local
+from ..jit.vectors import LANES, Vec3, lowest_bit, negative_lanes
+from .algebra import HUGE, largest
+
+ROUNDING = 2e-7  # float32 boxes are widened by this share of their coordinates
+EMPTY_LOW, EMPTY_HIGH = Vec3(HUGE, HUGE, HUGE), Vec3(-HUGE, -HUGE, -HUGE)
+
+
+class Node(Record):
+    """Eight boxes of a tree. Children come before their parent, so the root is last."""
+
+    low: Lanes3
+    high: Lanes3
+    child: Indices  # a node, or ~item
+
+
+class Leaf(Record):
+    centre: Single3
+    item: int
+
+
+class Walk(Record):
+    depth: int
+    stack: Annotated[Array[int], 96]
+
+
+def node_count(leaves: int) -> int:
+    level = max(1, -(-leaves // LANES))
+    return level if level == 1 else level + node_count(level)
+
+
+@inline
+def _partition(leaves: Array[Leaf], low: int, high: int, split: int, axis: int) -> None:
+    """Quickselect: no leaf before `split` lies beyond a leaf after it."""
+    spare = local(Leaf)
+    while low < high:
+        pivot, left, right = leaves[split].centre[axis], low, high
+        while left <= right:
+            while leaves[left].centre[axis] < pivot:
+                left += 1
+            while leaves[right].centre[axis] > pivot:
+                right -= 1
+            if left <= right:
+                spare.centre, spare.item = leaves[left].centre, leaves[left].item
+                leaves[left] = leaves[right]
+                leaves[right] = spare
+                left, right = left + 1, right - 1
+        if right < split:
+            low = left
+        if split < left:
+            high = right
+
+
+@kernel
+def arrange(leaves: Array[Leaf]) -> None:
+    """Sorts the leaves in space."""
+    count, span = len(leaves), LANES
+    while span < count:
+        span *= 2
+    while span > LANES:
+        for first in range(0, count - span // 2, span):
+            low, high, stop = EMPTY_LOW, EMPTY_HIGH, min(first + span, count)
+            for k in range(first, stop):
+                low, high = min(low, leaves[k].centre), max(high, leaves[k].centre)
+            extent = high - low
+            axis = 0 if extent.x == largest(extent) else 1 if extent.y >= extent.z else 2
+            _partition(leaves, first, stop - 1, first + span // 2, axis)
+        span //= 2
+
+
+@kernel
+def link(leaves: Array[Leaf], nodes: Array[Node]) -> None:
+    """Leaf k gets lane k % 8 of node k // 8. All boxes are left empty."""
+    count, first, below = len(leaves), 0, -1
+    while first < len(nodes):
+        level = max(1, (count + LANES - 1) // LANES)
+        for k in range(level * LANES):
+            node = nodes[first + k // LANES]
+            set_box(node, k % LANES, EMPTY_LOW, EMPTY_HIGH)
+            lanes_of(node, "child")[k % LANES] = -1 if k >= count else below + k if first else ~leaves[k].item
+        first, below, count = first + level, first, level
+
+
+@inline
+def set_box(node: Node, lane: int, low: Vec3, high: Vec3) -> None:
+    lows, highs = lanes_of(node, "low"), lanes_of(node, "high")
+    lows[lane], lows[lane + LANES], lows[lane + 2 * LANES] = low.x, low.y, low.z
+    highs[lane], highs[lane + LANES], highs[lane + 2 * LANES] = high.x, high.y, high.z
+
+
+@kernel
+def refit(nodes: Array[Node], leaf_count: int) -> None:
+    """Fits every upper box around the boxes below it."""
+    for index in range(max(1, (leaf_count + LANES - 1) // LANES), len(nodes)):
+        for lane in range(LANES):
+            child = lanes_of(nodes[index], "child")[lane]
+            if child >= 0:
+                lows, highs = lanes_of(nodes[child], "low"), lanes_of(nodes[child], "high")
+                low, high = EMPTY_LOW, EMPTY_HIGH
+                for k in range(LANES):
+                    low = min(low, Vec3(lows[k], lows[k + LANES], lows[k + 2 * LANES]))
+                    high = max(high, Vec3(highs[k], highs[k + LANES], highs[k + 2 * LANES]))
+                set_box(nodes[index], lane, low, high)
+
+
+@inline
+def begin_walk(walk: Walk, nodes: Array[Node]) -> None:
+    walk.depth, walk.stack[0] = 1, len(nodes) - 1
+
+
+@inline
+def next_overlap(walk: Walk, nodes: Array[Node], low: Vec3, high: Vec3) -> int:
+    """The next item whose box overlaps the given one, or -1."""
+    depth = walk.depth
+    while depth:
+        depth -= 1
+        top = walk.stack[depth]
+        if top < 0:
+            walk.depth = depth
+            return ~top
+        node = nodes[top]
+        hits = negative_lanes(largest(max(node.low - high, low - node.high)))
+        while hits:
+            walk.stack[depth] = lanes_of(node, "child")[lowest_bit(hits)]
+            depth, hits = depth + 1, hits & hits - 1
+    return -1

@@ -1,0 +1,164 @@
+"""A part posed for a collision test, and its farthest point in any direction.
+
+Poses are in world axes, but measured from the centre of body a, so distance from the origin costs no precision.
+"""
+
+from __future__ import annotations
+
+from math import sqrt
+from typing import Annotated
+
+from ..jit.kernels import inline, kernel
+from ..jit.records import Array, Record
+from ..jit.vectors import Vec3, dot, if_positive
+from ..maths.algebra import (
+    HUGE,
+    NULL,
+    TINY,
+    Mat3,
+    apply,
+    apply_transposed,
+    largest,
+    matrix,
+    product,
+    scaled,
+    turned,
+    unit,
+)
+from ..shapes.geometry import BOX, CONE, CYLINDER, HULL, MESH, POINT, SEGMENT, Shapes
+from ..world.world import World
+
+SCAN_VERTICES = 40  # a larger hull is climbed along its edges
+
+
+class Convex(Record):
+    """Of a mesh, it is one triangle at a time."""
+
+    part: int
+    body: int
+    geometry: int
+    kind: int
+    first_vertex: int
+    vertex_count: int
+    vertex: int  # the last support point, as an index into the shapes' vertices or the triangle's corners
+    triangle: int
+    deforms: bool
+    basis: Mat3
+    position: Vec3
+    centre: Vec3  # of the body's mass
+    padding: float
+    clock: float  # seconds since the frame began
+    corners: Annotated[Array[Vec3], 3]
+
+
+@inline
+def begin_convex(w: World, convex: Convex, part: int) -> None:
+    source = w.parts[part]
+    geometry = w.shapes[0].geometries[source.geometry]
+    convex.part, convex.body, convex.geometry, convex.padding = part, source.body, source.geometry, source.padding
+    convex.kind, convex.deforms, convex.triangle = geometry.kind, geometry.deforms, -1
+    convex.first_vertex, convex.vertex_count = geometry.first_vertex, geometry.vertex_count
+    convex.vertex = geometry.first_vertex
+
+
+@kernel
+def pose(w: World, convex: Convex, origin: Vec3, delay: float) -> None:
+    """Places the part where its heading takes it after the delay."""
+    part, body = w.parts[convex.part], w.bodies[convex.body]
+    axes = matrix(turned(body.rotation, body.predicted_spin * delay)) if delay else body.axes
+    convex.clock = w.elapsed + delay
+    axes = scaled(axes, body.scale + body.growth * convex.clock)
+    convex.centre = (body.position - origin) + body.predicted_velocity * delay
+    convex.basis, convex.position = product(axes, part.basis), convex.centre + apply(axes, part.offset)
+    if convex.triangle >= 0:
+        take_triangle(w.shapes[0], convex, convex.triangle)
+
+
+@inline
+def placed(convex: Convex, point: Vec3) -> Vec3:
+    return convex.position + apply(convex.basis, point)
+
+
+@inline
+def mesh_vertex(shapes: Shapes, mesh: Convex, vertex: int) -> Vec3:
+    point = shapes.vertices[vertex]
+    if mesh.deforms:
+        point += shapes.vertex_velocities[vertex] * mesh.clock
+    return placed(mesh, point)
+
+
+@inline
+def take_triangle(shapes: Shapes, mesh: Convex, triangle: int) -> None:
+    mesh.triangle = triangle
+    for k in range(3):
+        mesh.corners[k] = mesh_vertex(shapes, mesh, shapes.triangles[triangle].corners[k])
+
+
+@inline
+def radial(direction: Vec3) -> Vec3:
+    """The point of the unit circle in the XY plane that lies farthest along a direction."""
+    across = sqrt(direction.x * direction.x + direction.y * direction.y)
+    return Vec3(direction.x / across, direction.y / across, 0.0) if across > TINY else Vec3(1.0, 0.0, 0.0)
+
+
+@inline
+def _hull_vertex(shapes: Shapes, convex: Convex, direction: Vec3) -> int:
+    vertices, best = shapes.vertices, convex.vertex
+    height = dot(vertices[best], direction)
+    if convex.vertex_count <= SCAN_VERTICES:
+        for vertex in range(convex.first_vertex, convex.first_vertex + convex.vertex_count):
+            reach = dot(vertices[vertex], direction)
+            best, height = vertex if reach > height else best, max(reach, height)
+        return best
+    here = -1
+    while here != best:
+        here = best
+        for half_edge in range(shapes.first_half_edge[here], shapes.first_half_edge[here + 1]):
+            vertex = shapes.half_edges[half_edge].vertex
+            reach = dot(vertices[vertex], direction)
+            best, height = vertex if reach > height else best, max(reach, height)
+    return best
+
+
+@inline
+def support(shapes: Shapes, convex: Convex, direction: Vec3) -> Vec3:
+    """The unpadded shape's farthest point along a direction. Notes the vertex."""
+    kind = convex.kind
+    if kind == MESH:
+        x, y, z = (
+            dot(convex.corners[0], direction),
+            dot(convex.corners[1], direction),
+            dot(convex.corners[2], direction),
+        )
+        convex.vertex = 0 if x >= max(y, z) else 1 if y >= z else 2
+        return convex.corners[convex.vertex]
+    own = apply_transposed(convex.basis, direction)
+    point = NULL
+    if kind == BOX:
+        convex.vertex = convex.first_vertex + 4 * (own.x > 0) + 2 * (own.y > 0) + (own.z > 0)
+    elif kind == HULL:
+        convex.vertex = _hull_vertex(shapes, convex, own)
+    elif kind == SEGMENT:
+        convex.vertex = convex.first_vertex + (own.z > 0)
+    elif kind != POINT:
+        point = radial(own) + Vec3(0.0, 0.0, if_positive(own.z, 1.0, -1.0) if kind == CYLINDER else -1.0)
+        if kind == CONE and own.z > dot(own, point):
+            point = Vec3(0.0, 0.0, 1.0)
+        return placed(convex, point)
+    return placed(convex, shapes.vertices[convex.vertex])
+
+
+@inline
+def is_curved(convex: Convex) -> bool:
+    return convex.kind == CYLINDER or convex.kind == CONE
+
+
+@kernel
+def way_out(w: World, convex: Convex, point: Vec3) -> Vec3:
+    """The direction of a point from the part's box: a good start for a search."""
+    part, axes = w.parts[convex.part], w.bodies[convex.body].axes
+    way = apply_transposed(axes, point - convex.centre) - part.centre
+    excess = abs(way) - part.half
+    outward = max(excess, NULL) if largest(excess) > 0 else max(excess - largest(excess) + TINY, NULL) * HUGE
+    signs = Vec3(if_positive(way.x, 1.0, -1.0), if_positive(way.y, 1.0, -1.0), if_positive(way.z, 1.0, -1.0))
+    return unit(apply(axes, outward * signs))

@@ -1,0 +1,104 @@
+"""Makes a pair's manifolds from its patches, and hands on the impulses of the old ones."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from ..jit.atomics import atomic_add
+from ..jit.kernels import inline, kernel
+from ..jit.records import Array, Record, local
+from ..jit.vectors import dot
+from ..maths.algebra import HUGE, NULL, length
+from ..world.contacts import Manifold, Pair
+from ..world.tolerances import MARGIN, MAX_FRICTION
+from ..world.world import MANIFOLDS_USED, World
+from .patches import MAX_PATCHES, Patch, Patches, thin_out
+
+HEIR = 0.9  # the cosine within which a new manifold inherits an old one's impulses
+KNOWN = 0.999  # the cosine within which a second look adds nothing
+
+
+class _Drafts(Record):
+    manifolds: Annotated[Array[Manifold], 2 * MAX_PATCHES]
+
+
+@inline
+def clear_impulses(manifold: Manifold) -> None:
+    manifold.friction_impulse, manifold.roll, manifold.twist = NULL, NULL, 0.0
+    for k in range(manifold.count):
+        manifold.points[k].impulse = 0.0
+
+
+@inline
+def _fill(w: World, pair: Pair, patch: Patch, size: float, manifold: Manifold) -> None:
+    a, b = w.bodies[pair.body_a], w.bodies[pair.body_b]
+    manifold.a, manifold.b, manifold.count, manifold.size = pair.body_a, pair.body_b, patch.count, size
+    manifold.normal, manifold.offset, manifold.drift = patch.normal, patch.offset, patch.drift
+    manifold.filled, manifold.friction = patch.count, min(a.friction * b.friction, MAX_FRICTION)
+    manifold.restitution, manifold.is_active = a.restitution * b.restitution, False
+    manifold.rolling = max(a.rolling_resistance, b.rolling_resistance)
+    manifold.is_projected = 0.0 if pair.has_initial_overlap else 1.0
+    if manifold.rolling > 0:
+        arm = patch.points[0].arm
+        radius_a, radius_b = length(arm), length(arm + patch.offset)
+        manifold.rolling *= min(radius_a if a.inverse_mass else HUGE, radius_b if b.inverse_mass else HUGE)
+    for k in range(len(manifold.points)):
+        point, contact = manifold.points[k], patch.points[min(k, patch.count - 1)]
+        point.arm, point.gap, point.rebound, point.impulse = contact.arm, contact.gap, -HUGE, 0.0
+    manifold.friction_impulse, manifold.roll, manifold.twist = NULL, NULL, 0.0
+
+
+@inline
+def _inherit(old: Manifold, new: Manifold) -> None:
+    new.friction_impulse, new.roll, new.twist = (
+        new.friction_impulse + old.friction_impulse,
+        new.roll + old.roll,
+        new.twist + old.twist,
+    )
+    for k in range(old.count):
+        nearest, least = -1, HUGE
+        for j in range(new.count):
+            way = new.points[j].arm - old.points[k].arm
+            if dot(way, way) < least and new.points[j].gap < MARGIN * new.size:
+                nearest, least = j, dot(way, way)
+        if nearest >= 0:
+            new.points[nearest].impulse += old.points[k].impulse
+
+
+@kernel
+def store_manifolds(w: World, pair: Pair, found: Patches) -> bool:
+    """False, with the pair unchanged, if the table is full. A second look keeps the manifolds in use."""
+    drafts, count = local(_Drafts).manifolds, 0
+    if w.is_ccd_pass:
+        for index in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):
+            if w.manifolds[index].is_active and count < MAX_PATCHES:
+                drafts[count] = w.manifolds[index]
+                count += 1
+    kept = count
+    for index in range(found.count):
+        patch, is_known = found.patches[index], False
+        for k in range(kept):
+            is_known = is_known or dot(drafts[k].normal, patch.normal) > KNOWN
+        if not is_known:
+            thin_out(found, patch)
+            if patch.count:  # none is left of points that are not numbers
+                _fill(w, pair, patch, found.size, drafts[count])
+                count += 1
+
+    for index in range(pair.first_manifold, pair.first_manifold + (0 if kept else pair.manifold_count)):
+        old, heir, closest = w.manifolds[index], -1, HEIR
+        for k in range(count if old.is_active else 0):
+            if dot(drafts[k].normal, old.normal) > closest:
+                heir, closest = k, dot(drafts[k].normal, old.normal)
+        if heir >= 0:
+            _inherit(old, drafts[heir])
+
+    if count > pair.manifold_room:
+        first = atomic_add(w.counters, MANIFOLDS_USED, count)
+        if first + count > len(w.manifolds):
+            return False
+        pair.first_manifold, pair.manifold_room = first, count
+    pair.manifold_count = count
+    for k in range(count):
+        w.manifolds[pair.first_manifold + k] = drafts[k]
+    return True

@@ -1,0 +1,248 @@
+"""Contacts between two meshes: vertices against faces, and edges against edges.
+
+A pair of features counts only if each mesh falls away from it. That tells which side is which, even in a slight
+overlap and for open surfaces, and it leaves out inner edges.
+"""
+
+from __future__ import annotations
+
+from ..jit.kernels import inline, kernel
+from ..jit.records import Record, local
+from ..jit.vectors import Vec3, cross, dot
+from ..maths.algebra import HUGE, NULL, Mat3, length, unit
+from ..maths.tree import Walk, begin_walk, next_overlap
+from ..shapes.geometry import Shapes
+from ..world.tolerances import SLOP
+from ..world.world import World
+from .clip import record_contact
+from .convex import Convex, mesh_vertex, take_triangle
+from .features import triangle_normal
+from .patches import Patches
+from .separation import GjkState
+from .sweep import Sweep, pose_both
+from .triangles import box_in_mesh, mesh_nodes, part_box_in_mesh
+
+DEEPEST = 0.15  # of the pair's size; features that overlap more are taken to have passed each other
+STRIDE = 0.1  # likewise; less, so that what one stride misses the next one finds
+MOST_STRIDES = 200
+LEAN = 0.05  # radians by which a neighbour may be nearer than the feature itself
+ON_RIM = 1e-4  # the share of a triangle or an edge by which a contact may lie outside it
+
+
+class _Limits(Record):
+    widest: float
+    deepest: float
+    slop: float
+    travel: Vec3
+    turning: float
+    has_hit: bool
+
+
+class _Surroundings(Record):
+    """The slopes and heights, along a normal, of the neighbours of a vertex or an edge."""
+
+    least_slope: float
+    most_slope: float
+    lowest: float
+    highest: float
+    outward: Vec3  # of an edge of a closed mesh
+
+
+@inline
+def _clear(around: _Surroundings) -> None:
+    around.least_slope, around.most_slope, around.lowest, around.highest = HUGE, -HUGE, 0.0, 0.0
+
+
+@inline
+def _include(around: _Surroundings, way: Vec3, normal: Vec3) -> None:
+    height = dot(way, normal)
+    slope = height / (length(way) + 1e-300)
+    around.least_slope, around.most_slope = min(around.least_slope, slope), max(around.most_slope, slope)
+    around.lowest, around.highest = min(around.lowest, height), max(around.highest, height)
+
+
+@inline
+def _winding(shapes: Shapes, mesh: Convex) -> float:
+    handedness = 1.0 if dot(cross(mesh.basis.x, mesh.basis.y), mesh.basis.z) > 0 else -1.0
+    return handedness * shapes.geometries[mesh.geometry].winding
+
+
+@inline
+def _outward(shapes: Shapes, mesh: Convex) -> Vec3:
+    """The triangle's outward normal; zero on an open mesh."""
+    return triangle_normal(mesh) * _winding(shapes, mesh)
+
+
+@inline
+def _is_in_reach(limits: _Limits, normal: Vec3, separation: float, extent: float) -> bool:
+    """`extent` is how far the neighbours reach back: without one on the near side, nothing has crossed."""
+    closing = max(-dot(limits.travel, normal), 0.0) + limits.turning
+    is_in_reach = max(-limits.deepest, -extent) <= separation < limits.widest + closing
+    limits.has_hit |= is_in_reach and separation + 0.1 * limits.deepest < closing
+    return is_in_reach
+
+
+@inline
+def _is_valley(shapes: Shapes, mesh: Convex, edge: int, outward: Vec3) -> bool:
+    """What has sunk into a valley lies over neither of its faces, so each must reach a little beyond it."""
+    opposite = shapes.triangles[mesh.triangle].opposites[edge]
+    return opposite >= 0 and dot(unit(mesh_vertex(shapes, mesh, opposite) - mesh.corners[edge]), outward) > ON_RIM
+
+
+@kernel
+def _edge_goes_on(shapes: Shapes, mesh: Convex, edge: int, along: float, is_near: bool, outward: Vec3) -> bool:
+    """Whether a point of an edge's line counts: it lies on the edge, or just past an end where the mesh rises."""
+    if -ON_RIM <= along <= 1 + ON_RIM:
+        return True
+    end = edge if along < 0 else (edge + 1) % 3
+    vertex = shapes.triangles[mesh.triangle].corners[end]
+    for half_edge in range(shapes.first_half_edge[vertex], shapes.first_half_edge[vertex + 1] if is_near else 0):
+        if (
+            dot(unit(mesh_vertex(shapes, mesh, shapes.half_edges[half_edge].vertex) - mesh.corners[end]), outward)
+            > LEAN
+        ):
+            return True
+    return False
+
+
+@kernel
+def _vertices_on_face(w: World, e: GjkState, found: Patches, limits: _Limits, of_a: bool) -> None:
+    shapes, around = w.shapes[0], local(_Surroundings)
+    mesh, other = (e.a, e.b) if of_a else (e.b, e.a)
+    triangle, origin = shapes.triangles[mesh.triangle], other.corners[0]
+    u, v = other.corners[1] - origin, other.corners[2] - origin
+    area = cross(u, v)
+    squared = dot(area, area)
+    for k in range(3):
+        if not triangle.owned >> k & 1 or squared == 0:
+            continue
+        point, face = mesh.corners[k], unit(area)
+        beta, gamma = dot(area, cross(point - origin, v)) / squared, dot(area, cross(u, point - origin)) / squared
+        weights, height = Vec3(1 - beta - gamma, beta, gamma), dot(point - origin, face)
+        least = 0 if weights.x <= min(beta, gamma) else 1 if beta <= gamma else 2
+        edge, beyond = (least + 1) % 3, 0.0
+        if weights[least] < -ON_RIM:
+            beyond = -weights[least] * length(area) / length(other.corners[(edge + 1) % 3] - other.corners[edge])
+            if beyond > min(abs(height) + limits.slop, limits.deepest):
+                continue
+        _clear(around)
+        vertex = triangle.corners[k]
+        for half_edge in range(shapes.first_half_edge[vertex], shapes.first_half_edge[vertex + 1]):
+            _include(around, mesh_vertex(shapes, mesh, shapes.half_edges[half_edge].vertex) - point, face)
+        for side in range(2):
+            normal = -face if side else face
+            slope, extent = (-around.most_slope, -around.lowest) if side else (around.least_slope, around.highest)
+            if slope < -LEAN or dot(normal, _outward(shapes, other)) < 0:
+                continue
+            separation = -height if side else height
+            if beyond > 0 and not (beyond < limits.slop - separation and _is_valley(shapes, other, edge, normal)):
+                continue
+            if extent < limits.slop:  # flat: a closed mesh has its thickness behind it
+                facing = dot(normal, _outward(shapes, mesh))
+                extent = HUGE if facing < 0 else -HUGE if facing > 0 else extent
+            if _is_in_reach(limits, normal if of_a else -normal, separation, extent):
+                on_a = point if of_a else point - normal * separation
+                record_contact(w, e, found, normal if of_a else -normal, on_a, separation)
+
+
+@inline
+def _around_edge(shapes: Shapes, mesh: Convex, edge: int, normal: Vec3, around: _Surroundings) -> None:
+    start, opposite = mesh.corners[edge], shapes.triangles[mesh.triangle].opposites[edge]
+    along = unit(mesh.corners[(edge + 1) % 3] - start)
+    _clear(around)
+    around.outward = NULL
+    for side in range(2 if opposite >= 0 else 1):
+        way = (mesh_vertex(shapes, mesh, opposite) if side else mesh.corners[(edge + 2) % 3]) - start
+        _include(around, way - along * dot(way, along), normal)
+        around.outward += unit(cross(way, along) if side else cross(along, way)) * _winding(shapes, mesh)
+
+
+@kernel
+def _edges_on_edges(w: World, e: GjkState, found: Patches, limits: _Limits) -> None:
+    shapes, around_a, around_b = w.shapes[0], local(_Surroundings), local(_Surroundings)
+    for i in range(3):
+        if not shapes.triangles[e.a.triangle].owned >> 3 + i & 1:
+            continue
+        for j in range(3):
+            if not shapes.triangles[e.b.triangle].owned >> 3 + j & 1:
+                continue
+            u, v = e.a.corners[(i + 1) % 3] - e.a.corners[i], e.b.corners[(j + 1) % 3] - e.b.corners[j]
+            way, across = e.a.corners[i] - e.b.corners[j], cross(u, v)
+            squared = dot(across, across)
+            if squared <= 1e-4 * dot(u, u) * dot(v, v):
+                continue
+            s, t = dot(cross(v, way), across) / squared, dot(cross(u, way), across) / squared
+            beyond_a, beyond_b = max(-s, s - 1, 0.0) * length(u), max(-t, t - 1, 0.0) * length(v)
+            across = unit(across)
+            if max(beyond_a, beyond_b) > min(abs(dot(way, across)) + limits.slop, limits.deepest):
+                continue
+            _around_edge(shapes, e.a, i, across, around_a)
+            _around_edge(shapes, e.b, j, across, around_b)
+            for side in range(2):
+                normal = -across if side else across
+                above, below = (around_b, around_a) if side else (around_a, around_b)
+                if above.least_slope < -LEAN or below.most_slope > LEAN:
+                    continue
+                facing_a, facing_b = -dot(normal, around_a.outward), dot(normal, around_b.outward)
+                if min(facing_a, facing_b) < 0:
+                    continue
+                allowed = limits.slop - dot(way, normal)
+                if not _edge_goes_on(shapes, e.a, i, s, beyond_a < allowed, -normal):
+                    continue
+                if not _edge_goes_on(shapes, e.b, j, t, beyond_b < allowed, normal):
+                    continue
+                extent = above.highest - below.lowest
+                if min(facing_a, facing_b) > 0 or (extent < limits.slop and max(facing_a, facing_b) > 0):
+                    extent = HUGE
+                if _is_in_reach(limits, normal, dot(way, normal), extent):
+                    record_contact(w, e, found, normal, e.a.corners[i] + u * s, dot(way, normal))
+
+
+@kernel
+def _meet_triangles(w: World, e: GjkState, found: Patches, limits: _Limits) -> bool:
+    """Returns whether any two are near."""
+    shapes, outer, inner, is_near = w.shapes[0], local(Walk), local(Walk), False
+    reach = limits.widest + limits.turning
+    nodes_a, nodes_b = mesh_nodes(shapes, e.a), mesh_nodes(shapes, e.b)
+    low_a, high_a = part_box_in_mesh(w, e.b, e.a, -limits.travel, reach)
+    begin_walk(outer, nodes_a)
+    while True:
+        triangle_a = next_overlap(outer, nodes_a, low_a, high_a)
+        if triangle_a < 0:
+            break
+        take_triangle(shapes, e.a, triangle_a)
+        low, high = box_in_mesh(e.b, e.a.corners[0], Mat3(NULL, NULL, NULL), limits.travel, reach)
+        for k in range(1, 3):
+            corner_low, corner_high = box_in_mesh(e.b, e.a.corners[k], Mat3(NULL, NULL, NULL), limits.travel, reach)
+            low, high = min(low, corner_low), max(high, corner_high)
+        begin_walk(inner, nodes_b)
+        while True:
+            triangle_b = next_overlap(inner, nodes_b, low, high)
+            if triangle_b < 0:
+                break
+            take_triangle(shapes, e.b, triangle_b)
+            is_near = True
+            _vertices_on_face(w, e, found, limits, True)
+            _vertices_on_face(w, e, found, limits, False)
+            _edges_on_edges(w, e, found, limits)
+    return is_near
+
+
+@kernel
+def collide_meshes(w: World, e: GjkState, sweep: Sweep, found: Patches, room: float) -> float:
+    """Looks `room` beyond a's path. Returns a distance that no pair of triangles is within.
+
+    A fast pair is taken through the step in strides, up to the first in which it hits.
+    """
+    limits, clearance = local(_Limits), room
+    strides = min(int((length(sweep.travel) + sweep.turning) / (STRIDE * e.size)) + 1, MOST_STRIDES)
+    limits.widest, limits.deepest, limits.slop = e.a.padding + e.b.padding + room, DEEPEST * e.size, SLOP * e.size
+    limits.travel, limits.turning, limits.has_hit = sweep.travel / strides, sweep.turning / strides, False
+    for stride in range(strides):
+        if stride:
+            pose_both(w, e, w.h * stride / strides)
+        if _meet_triangles(w, e, found, limits):
+            clearance = 0.0
+        if limits.has_hit:
+            break
+    return clearance

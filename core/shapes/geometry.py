@@ -1,0 +1,61 @@
+"""The records of collision geometry, which bodies share. Coordinates are a shape's own, before any scale."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from ..jit.records import Array, Record
+from ..jit.vectors import Vec3
+from ..maths.tree import Leaf, Node
+
+# Geometry.kind. A sphere is a padded POINT and a capsule a padded SEGMENT. The first five span -1 to 1.
+POINT, SEGMENT, BOX, CYLINDER, CONE, HULL, MESH = range(7)
+
+
+class Geometry(Record):
+    kind: int
+    first_vertex: int
+    vertex_count: int
+    first_face: int
+    face_count: int
+    first_triangle: int
+    triangle_count: int
+    first_node: int
+    node_count: int
+    winding: int  # of a closed mesh: 1 if its triangles turn anticlockwise from outside, else -1. 0 if it is open
+    deforms: bool
+
+
+class HalfEdge(Record):
+    """An edge, as seen from one of its ends."""
+
+    vertex: int  # the other end
+    left_face: int  # hulls only
+    right_face: int
+
+
+class Face(Record):
+    normal: Vec3
+    first_corner: int
+    corner_count: int
+
+
+class Triangle(Record):
+    corners: Annotated[Array[int], 3]
+    opposites: Annotated[Array[int], 3]  # the far vertex across the edge from corner k to k + 1, or -1
+    owned: int  # bit k: it speaks for corner k; bit 3 + k: for edge k. Each has one owner in the mesh
+
+
+class Shapes(Record):
+    geometries: Array[Geometry]
+    vertices: Array[Vec3]  # at the start of the frame
+    vertex_velocities: Array[Vec3]  # as long as `vertices` if any mesh deforms
+    first_half_edge: Array[int]  # by vertex, with an end mark
+    half_edges: Array[HalfEdge]
+    faces: Array[Face]
+    corners: Array[int]
+    triangles: Array[Triangle]
+    nodes: Array[Node]
+    leaves: Array[Leaf]  # by triangle
+    has_trees: bool
+    frame_time: float

@@ -1,0 +1,1 @@
+"""The exact solve: Newton's method with a sparse factorisation."""

@@ -1,0 +1,103 @@
+"""The records of the exact solve. Velocities are scaled so that the mass matrix is the identity."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from ...jit.records import Array, Record
+from ...jit.vectors import Vec3, Vec6
+from ...world.world import World
+
+
+class Block(Record):
+    rows: Annotated[Array[Vec6], 6]
+
+
+class Unknown(Record):
+    """A body. One more, which never moves, stands for all that have no mass."""
+
+    change: Vec6
+    given: Vec6  # by impulses that are not in the system
+    step: Vec6
+    descent: Vec6  # Jᵀ λ - change, which is zero at the solution
+    diagonal: Block
+    pivots: Vec6  # the inverses of the factor's diagonal
+    weight: Vec3  # the root of the inverse mass
+    sensitivity: float  # (sizes a second)² for each unit of squared `change`
+    rank: int  # in the order of elimination; -1 until then
+    degree: int
+    first_link: int
+    first_column: int  # into System.columns: its neighbours when it is eliminated
+    column_count: int
+
+
+class Link(Record):
+    """An entry of a list. Edge e of the graph has links 2e and 2e + 1, and block e of the matrix."""
+
+    body: int
+    next: int
+
+
+class FactorEntry(Record):
+    body: int
+    edge: int
+
+
+class ExactRow(Record):
+    """λ = clamp(base - stiffness × error), where error = J change - target."""
+
+    jacobian_a: Vec6
+    jacobian_b: Vec6
+    a: int
+    b: int
+    edge: int  # -1 if either body has no mass
+    target: float
+    base: float
+    stiffness: float
+    memory: float  # the share of an impulse that becomes the next base: 1, but less for a spring
+    mass: float  # 1 / K
+    lower: float
+    upper: float
+    impulse: float
+    error: float
+    slope: float  # of the error along the step
+    tolerance: float  # on the error
+    excess: float  # of a lock: how much more it will gape than the row foresees, over h
+    end_gap: float  # of a contact: its gap at the step's end, over h, if no impulse acted
+    is_factored: bool  # it was unclamped at the last factorisation
+
+
+class ExactCone(Record):
+    """Three rows whose impulses stay within a ball."""
+
+    first_row: int
+    first_normal: int
+    normal_count: int
+    coefficient: float
+    radius: float
+    is_sliding: bool
+
+
+class System(Record):
+    world: Array[World]  # one
+    body_count: int
+    constraint_count: int  # all of the batch's, or just its joints
+    edge_count: int
+    row_count: int  # not counting the rows of cones, which follow from `first_cone_row`
+    first_cone_row: int
+    cone_count: int
+    contact_rows: int  # they come last
+    factorisations: int
+    looseness: float  # multiplies the tolerances
+    is_factored: bool
+    unknowns: Array[Unknown]
+    order: Array[int]
+    buckets: Array[int]
+    bucket_links: Array[Link]
+    links: Array[Link]
+    columns: Array[FactorEntry]
+    updates: Array[int]  # the edge that each pair of an eliminated body's neighbours shares, in order
+    constraint_edges: Array[int]
+    blocks: Array[Block]  # a block's rows belong to the body that is eliminated first
+    rows: Array[ExactRow]
+    cones: Array[ExactCone]

@@ -1,0 +1,1 @@
+"""Projected Gauss-Seidel, eight constraints at a time."""

@@ -1,0 +1,1 @@
+"""Takes the world from one frame to the next."""

@@ -1,0 +1,1 @@
+"""The records that hold a simulation's state, by owner."""

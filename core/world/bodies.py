@@ -1,0 +1,107 @@
+"""The records of bodies and their parts."""
+
+from __future__ import annotations
+
+from ..jit.layouts import Single, Single3
+from ..jit.records import Record
+from ..jit.vectors import Vec3
+from ..maths.algebra import Mat3, Quat, SingleMat3
+
+# IslandNode.mode. RESTING is Cairn's own idea and ASLEEP is the user's; the last three have mass.
+STATIC, ANIMATED, DYNAMIC, RESTING, ASLEEP = range(5)
+SPARE_SLOTS = 256  # stand in for bodies that do not move; many, so that threads do not fight over one
+
+
+class BodyState(Record):
+    position: Vec3  # of the centre of mass
+    rotation: Quat
+    axes: Mat3  # the rotation as a matrix
+    velocity: Vec3  # half a step behind the position (leapfrog)
+    spin: Vec3
+    free_velocity: Vec3  # after this step's forces and bounces, before its rows
+    free_spin: Vec3
+    predicted_velocity: Vec3  # the velocity and spin that collision detection expects for this step
+    predicted_spin: Vec3
+    scale: Vec3  # at the start of the frame
+    growth: Vec3  # of the scale, a second
+    centre: Vec3  # of mass, from the origin, in the body's own unscaled axes
+    inertia: Vec3  # principal moments
+    inertia_axes: Mat3  # the principal axes in the body's own
+    inverse_mass: float
+    gravity_scale: float
+    linear_keep: float  # the share of velocity that damping leaves after a step
+    angular_keep: float
+    can_move: Single3  # 0 on a locked world axis, else 1
+    can_turn: Single3
+    field_pull: Single3  # the acceleration by force fields in the last step
+    mean_spin: Single3  # a running mean, which steadies taut joints
+    size: Single
+    thickness: Single  # the least half extent, but at least a fifth of the size
+    turn_radius: Single  # how far the surface moves for each radian; 0 for a centred sphere
+    surface_speed: Single  # the most that growth or deformation adds
+    tension: Single  # Σ force × arm of the contacts that pulled on it in the last step
+    aabb_slack: float  # the least room that its parts had in their boxes, less its motion since
+    motion_bound: float  # surface motion by turning and deforming, so far
+    friction: Single
+    restitution: Single
+    rolling_resistance: Single
+    layers: int
+    first_part: int  # into World.parts_of_bodies
+    part_count: int
+    first_joint: int  # into World.joints_of_bodies
+    joint_count: int
+    sleep_speed: Single
+    sleep_spin: Single
+    slow_seconds: Single
+    still_seconds: Single
+    still_position: Vec3  # where it was when it last counted as moving
+    still_rotation: Quat
+    feels_fields: bool
+    is_round: bool  # its three moments are equal
+    is_lost: bool  # it ran away and was stopped
+    is_troubled: bool  # it was deep in another at the end of this frame
+
+
+class BodyMotion(Record):
+    """The little of a body that every one of its pairs reads in every step."""
+
+    ahead: Vec3  # where its heading takes it in this step
+    motion_bound: float  # likewise
+    moved: Single3  # in the last step
+    twisted: Single3
+    is_moving: bool
+    is_driven: bool  # moved by keys, growth or deformation
+    is_approximate: bool  # one of many that PGS solves
+    is_ccd_miss: bool  # the solver sent it far off its heading
+
+
+class SolverBody(Record):
+    """A body as rows see it. S = `sqrt_inv_inertia` has S Sᵀ = I⁻¹, and Sᵀ scales an angular Jacobian."""
+
+    sqrt_inv_inertia: SingleMat3
+    inverse_mass: Single3  # along each world axis
+    velocity: Single3  # the free ones
+    spin: Single3
+
+
+class DeltaVelocity(Record):
+    """What impulses have added to a velocity. The spin changes by `SolverBody.sqrt_inv_inertia` times `angular`."""
+
+    linear: Single3
+    angular: Single3
+
+
+class PartState(Record):
+    """A convex shape or a mesh on a body. Parts are sorted with small before large, and meshes last."""
+
+    body: int
+    geometry: int
+    basis: Mat3  # from the geometry's coordinates to the body's unscaled ones
+    offset: Vec3  # from the centre of mass, likewise
+    padding: float
+    size: float
+    centre: Single3  # of its box in the body's axes, scaled and without padding
+    half: Single3
+    radius: Single  # around that centre
+    reach: Single  # from the centre of mass, with padding
+    middle: Single3  # a point well inside it, in the same axes
