@@ -5,9 +5,10 @@ from __future__ import annotations
 import bpy
 from bpy.app.handlers import persistent
 
-from . import background, joint_loads, properties, warming, watch
-from .overlays import viewport
-from .ui import baking, files, instances, menus, operators, panels, problems
+from .run import background, joint_loads, warming
+from .settings import properties
+from .ui import baking, files, instances, menus, operators, panels, problems, watch
+from .ui.overlays import viewport
 
 CLASSES = tuple(
     cls

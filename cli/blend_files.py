@@ -11,10 +11,10 @@ from typing import Any
 
 import bpy
 
-from ..addon.bake import bake as bake_scene
-from ..addon.bake import keep
-from ..addon.messages import Message
-from ..addon.read.scene import read_shot
+from ..addon.common.messages import Message
+from ..addon.run.bake import bake as bake_scene
+from ..addon.run.bake import keep
+from ..addon.run.reading import read_shot
 from ..core.files import load_cache, save_scene
 from .headless import open_blend, save_blend
 from .terminal import CommandError, compile_solver, progress_bar, say

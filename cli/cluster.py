@@ -82,7 +82,7 @@ def solve_stretch(
 
 
 @dataclass
-class _Job:
+class _RunningTake:
     name: str
     recorder: Recorder
     scene_archive: bytes = b""
@@ -100,7 +100,7 @@ class Farm:
 
     def run(self, takes: Sequence[Take], progress: Callable[[int, int], None]) -> dict[str, str]:
         """Returns the reason for each take that failed, by name."""
-        self._jobs: dict[Any, _Job] = {}
+        self._jobs: dict[Any, _RunningTake] = {}
         self._finished = as_completed(loop=self.client.loop)
         self._failures: dict[str, str] = {}
         self._reached = dict.fromkeys(map(take_name, takes), 0)
@@ -122,7 +122,9 @@ class Farm:
     def _start(self, take: Take) -> None:
         name = take_name(take)
         try:
-            job = _Job(name, Recorder(self.folder / name, self.scene, self.identity, take, restart=self.restart))
+            job = _RunningTake(
+                name, Recorder(self.folder / name, self.scene, self.identity, take, restart=self.restart)
+            )
         except FileError as error:
             self._failures[name] = str(error)
             return
@@ -132,7 +134,7 @@ class Farm:
             job.scene_archive = archive.getvalue()
             self._submit(job, job.recorder.resume())
 
-    def _submit(self, job: _Job, checkpoint: Arrays | None) -> None:
+    def _submit(self, job: _RunningTake, checkpoint: Arrays | None) -> None:
         arguments = job.scene_archive, checkpoint, self.folder / job.name, solver_fingerprint(), STRETCH_BYTES
         future = self.client.submit(solve_stretch, *arguments, pure=False)
         self._jobs[future] = job
@@ -151,7 +153,7 @@ class Farm:
                 job.recorder.close()
 
     @contextmanager
-    def _containing_failure(self, job: _Job) -> Iterator[None]:
+    def _containing_failure(self, job: _RunningTake) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # whatever befalls one take, the others go on

@@ -139,7 +139,7 @@ def until(is_done: Callable[[], Any], seconds: float = 30) -> Steps:
 
 
 def running() -> Any:
-    return importlib.import_module(f"{MODULE}.addon.background").current()
+    return importlib.import_module(f"{MODULE}.addon.run.background").current()
 
 
 def has_solved(frames: int) -> Callable[[], bool]:

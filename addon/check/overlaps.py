@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.model.keyed import value_at
-from ..messages import Message, warning
-from ..shot import Shot
+from ..common.messages import Message, warning
+from ..common.shot import Shot
 
 if TYPE_CHECKING:
     from ...core.query.first_step import Overlaps

@@ -9,11 +9,11 @@ import numpy as np
 
 from ...core import Body, Hull, Keyed
 from ...core.model.keyed import value_at
-from ..messages import Message, listed, warning
-from ..read import stage
+from ..common.messages import Message, listed, warning
+from ..common.shot import Shot
+from ..read import evaluation
 from ..read.hollows import hollow_radius
 from ..read.meshes import triangles_of, vertices_of
-from ..shot import Shot
 
 BOUNCY = 0.05
 CONTAINERS_TRIED = 12  # the largest meshes
@@ -66,7 +66,7 @@ def _shut_containers(scene: Any, shot: Shot) -> list[Message]:
     for group in sorted(users.values(), key=lambda group: -group[0][0])[:CONTAINERS_TRIED]:
         body = group[0][1]
         if obj := bpy.data.objects.get(body.name):
-            mesh = obj.evaluated_get(stage.activate(scene)).data
+            mesh = obj.evaluated_get(evaluation.activate(scene)).data
             vertices = vertices_of(mesh, obj.name) * np.abs(value_at(body.scale, 0))
             if hollow_radius(vertices, triangles_of(mesh)) > smallest / 2:
                 names += [body.name for _, body in group]

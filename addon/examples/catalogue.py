@@ -9,51 +9,51 @@ from typing import Any, NamedTuple
 
 from mathutils import Vector
 
-from .kit import NO_LAYERS, Kit, limits
+from .builder import NO_LAYERS, ExampleBuilder, limits
 
 LOCKED = (0.0, 0.0)
 ABOUT_Y = (pi / 2, 0.0, 0.0)  # turns a hinge's Z axis there
 
 
-def wrecking_ball(kit: Kit) -> None:
+def wrecking_ball(builder: ExampleBuilder) -> None:
     """A ball of two tonnes, on a chain of light links, swings through a brick wall"""
-    kit.ground(24, 16)
+    builder.ground(24, 16)
     pivot, swing, pitch, links, radius = Vector((-0.6, 0, 6.4)), radians(65), 0.42, 10, 0.55
     along = Vector((-sin(swing), 0, -cos(swing)))
-    kit.body("Mast", "BOX", (0.3, 0.3, 6.7), (pivot.x, 4, 3.35), 0, "Paint")
-    above = kit.body("Jib", "BOX", (0.3, 4.2, 0.3), (pivot.x, 1.9, 6.55), 0, "Paint")
+    builder.body("Mast", "BOX", (0.3, 0.3, 6.7), (pivot.x, 4, 3.35), 0, "Paint")
+    above = builder.body("Jib", "BOX", (0.3, 4.2, 0.3), (pivot.x, 1.9, 6.55), 0, "Paint")
     for k in range(links):
-        link = kit.body(
+        link = builder.body(
             "Link", "CAPSULE", (0.1, 0.1, pitch), pivot + along * pitch * (k + 0.5), 5, "Steel", (0, swing, 0)
         )
-        kit.joint("POINT", above, link, pivot + along * pitch * k)
+        builder.joint("POINT", above, link, pivot + along * pitch * k)
         above = link
-    ball = kit.body("Ball", "SPHERE", (2 * radius,) * 3, pivot + along * (links * pitch + radius), 2000, "Steel")
-    kit.joint("POINT", above, ball, pivot + along * pitch * links)
+    ball = builder.body("Ball", "SPHERE", (2 * radius,) * 3, pivot + along * (links * pitch + radius), 2000, "Steel")
+    builder.joint("POINT", above, ball, pivot + along * pitch * links)
     for course in range(10):
         for place in range(8 - course % 2):
             at = 0, 0.62 * (place - 3.5 + course % 2 / 2), 0.3 * course + 0.15
-            kit.body("Brick", "BOX", (0.35, 0.6, 0.3), at, 40, "Brick", friction=0.8)
+            builder.body("Brick", "BOX", (0.35, 0.6, 0.3), at, 40, "Brick", friction=0.8)
 
 
-def building(kit: Kit) -> None:
+def building(builder: ExampleBuilder) -> None:
     """A glued frame of columns and slabs stands, until two balls knock its ground floor out"""
-    ground = kit.ground(40, 40)
+    ground = builder.ground(40, 40)
     bay, height, slab, storeys = 2.0, 1.6, 0.2, 4
 
     def glued(first: Any, second: Any, at: Any, newtons: float) -> None:
-        kit.joint("FIXED", first, second, at, use_breaking=True, breaking_threshold=newtons * kit.substep_time)
+        builder.joint("FIXED", first, second, at, use_breaking=True, breaking_threshold=newtons * builder.substep_time)
 
     below = dict.fromkeys(product(range(3), range(2)), ground)
     for storey in range(storeys):
         foot, slabs = storey * (height + slab), {}
         for (i, j), support in below.items():
             x, y = bay * (i - 1), bay * (j - 0.5)
-            column = kit.body(
+            column = builder.body(
                 "Column", "BOX", (0.3, 0.3, height), (x, y, foot + height / 2), 100, "Brick", friction=0.8
             )
             level = foot + height + slab / 2
-            slabs[i, j] = kit.body("Slab", "BOX", (bay, bay, slab), (x, y, level), 400, "Concrete", friction=0.8)
+            slabs[i, j] = builder.body("Slab", "BOX", (bay, bay, slab), (x, y, level), 400, "Concrete", friction=0.8)
             glued(support, column, (x, y, foot), 32_000)
             glued(column, slabs[i, j], (x, y, foot + height), 32_000)
             for di, dj in ((1, 0), (0, 1)):
@@ -61,42 +61,42 @@ def building(kit: Kit) -> None:
                     glued(slabs[i - di, j - dj], slabs[i, j], (x - di * bay / 2, y - dj * bay / 2, level), 16_000)
         below = slabs
     for y, wait in ((-bay / 2, 23), (bay / 2, 35)):
-        ball = kit.body("Ball", "SPHERE", (1.2, 1.2, 1.2), (9, y, 0.6), 3000, "Steel")
+        ball = builder.body("Ball", "SPHERE", (1.2, 1.2, 1.2), (9, y, 0.6), 3000, "Steel")
         ball.cairn.velocity, ball.cairn.rolling_resistance = (-14, 0, 0), 0.4
-        ball.cairn.release_frame = kit.world.point_cache.frame_start + wait
+        ball.cairn.release_frame = builder.world.point_cache.frame_start + wait
 
 
-def car(kit: Kit) -> None:
+def car(builder: ExampleBuilder) -> None:
     """A car with sprung wheels and motors drives over a ramp and through a stack of crates"""
-    kit.ground(12, 80)
-    chassis = kit.body("Chassis", "BOX", (1.4, 3.0, 0.45), (0, -16, 0.72), 800, "Paint")
+    builder.ground(12, 80)
+    chassis = builder.body("Chassis", "BOX", (1.4, 3.0, 0.45), (0, -16, 0.72), 800, "Paint")
     travel = limits("lin", x=LOCKED, y=LOCKED, z=(-0.15, 0.2)) | limits("ang", y=LOCKED, z=LOCKED)
     spring = {"use_spring_z": True, "spring_stiffness_z": 30_000, "spring_damping_z": 2_500}
     for x, y in product((-0.88, 0.88), (-17.1, -14.9)):
         at = x, y, 0.42
-        wheel = kit.body("Wheel", "CYLINDER", (0.84, 0.84, 0.3), at, 25, "Steel", (0, pi / 2, 0), friction=1)
-        kit.joint("GENERIC_SPRING", chassis, wheel, at, **travel, **spring)
-        kit.joint(
+        wheel = builder.body("Wheel", "CYLINDER", (0.84, 0.84, 0.3), at, 25, "Steel", (0, pi / 2, 0), friction=1)
+        builder.joint("GENERIC_SPRING", chassis, wheel, at, **travel, **spring)
+        builder.joint(
             "MOTOR", chassis, wheel, at, use_motor_ang=True, motor_ang_target_velocity=13, motor_ang_max_impulse=350
         )
-    kit.body("Ramp", "BOX", (4, 4, 0.3), (0, -6, 0.2), 0, "Concrete", (radians(11), 0, 0), friction=1)
+    builder.body("Ramp", "BOX", (4, 4, 0.3), (0, -6, 0.2), 0, "Concrete", (radians(11), 0, 0), friction=1)
     for level in range(4):
         for place in range(4 - level):
             at = 0.62 * (place - 1.5 + level / 2), 4, 0.6 * level + 0.3
-            kit.body("Crate", "BOX", (0.6, 0.6, 0.6), at, 5, "Brick")
+            builder.body("Crate", "BOX", (0.6, 0.6, 0.6), at, 5, "Brick")
 
 
-def ragdoll(kit: Kit) -> None:
+def ragdoll(builder: ExampleBuilder) -> None:
     """A figure with limited joints is pushed down a flight of stairs"""
-    kit.ground(8, 14)
+    builder.ground(8, 14)
     steps, rise = 8, 0.25
     for step in range(steps):
         top = rise * (steps - step)
-        kit.body("Step", "BOX", (3, 0.32, top), (0, -0.32 * step, top / 2), 0, "Concrete", friction=0.6)
+        builder.body("Step", "BOX", (3, 0.32, top), (0, -0.32 * step, top / 2), 0, "Concrete", friction=0.6)
     base = Vector((0, 0, steps * rise))
 
     def limb(name: str, width: float, x: float, low: float, high: float, mass: float) -> Any:
-        obj = kit.body(
+        obj = builder.body(
             name, "CAPSULE", (width, width, high - low), base + Vector((x, 0, (low + high) / 2)), mass, "Paint"
         )
         obj.cairn.velocity, obj.cairn.rolling_resistance = (0, -0.9 * (low + high), 0), 0.1
@@ -106,7 +106,7 @@ def ragdoll(kit: Kit) -> None:
         """In degrees. A positive bend swings a hanging limb forwards."""
         ranges = {"x": bend, "y": (-side, side), "z": (-twist, twist)}
         angles = limits("ang", **{axis: (radians(lower), radians(upper)) for axis, (lower, upper) in ranges.items()})
-        kit.joint(
+        builder.joint(
             "GENERIC", first, second, base + Vector((x, 0, z)), **limits("lin", x=LOCKED, y=LOCKED, z=LOCKED), **angles
         )
 
@@ -122,28 +122,28 @@ def ragdoll(kit: Kit) -> None:
         socket(arm, forearm, 0.22 * side, 1.18, (0, 135), 0, 0)
 
 
-def cradle(kit: Kit) -> None:
+def cradle(builder: ExampleBuilder) -> None:
     """Five steel balls on strings pass a blow from one end to the other"""
-    kit.ground(5, 2.4, collision_collections=NO_LAYERS)
+    builder.ground(5, 2.4, collision_collections=NO_LAYERS)
     length, top, width = 1.5, 2.0, 0.4
     for x, y in product((-1.2, 1.2), (-0.5, 0.5)):
-        kit.body("Post", "BOX", (0.06, 0.06, top), (x, y, top / 2), 0, "Paint", collision_collections=NO_LAYERS)
+        builder.body("Post", "BOX", (0.06, 0.06, top), (x, y, top / 2), 0, "Paint", collision_collections=NO_LAYERS)
     for y in (-0.5, 0.5):
-        rail = kit.body("Rail", "BOX", (2.46, 0.06, 0.06), (0, y, top), 0, "Paint", collision_collections=NO_LAYERS)
+        rail = builder.body("Rail", "BOX", (2.46, 0.06, 0.06), (0, y, top), 0, "Paint", collision_collections=NO_LAYERS)
     for place in range(5):
         pivot, swing = Vector((1.002 * width * (place - 2), 0, top)), radians(40) * (place == 0)
         at = pivot - length * Vector((sin(swing), 0, cos(swing)))
         lossless = {"restitution": 1, "friction": 0, "linear_damping": 0, "angular_damping": 0}
-        ball = kit.body("Ball", "SPHERE", (width,) * 3, at, 1, "Steel", (0, swing, 0), **lossless)
-        kit.joint("HINGE", rail, ball, pivot, ABOUT_Y)
+        ball = builder.body("Ball", "SPHERE", (width,) * 3, at, 1, "Steel", (0, swing, 0), **lossless)
+        builder.joint("HINGE", rail, ball, pivot, ABOUT_Y)
         for y in (-0.5, 0.5):
-            kit.string(ball, (0, y, length))
+            builder.string(ball, (0, y, length))
 
 
 class Example(NamedTuple):
     label: str
     icon: str
-    build: Callable[[Kit], None]
+    build: Callable[[ExampleBuilder], None]
 
 
 EXAMPLES = {
@@ -156,4 +156,4 @@ EXAMPLES = {
 
 
 def add_example(scene: Any, name: str) -> None:
-    EXAMPLES[name].build(Kit(scene, EXAMPLES[name].label))
+    EXAMPLES[name].build(ExampleBuilder(scene, EXAMPLES[name].label))

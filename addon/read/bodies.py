@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from ...core import Body, SceneError
-from ..curves import animated_paths
-from ..instances.settings import rigid_body_of
-from ..messages import Report, listed
-from ..properties import stored_settings
-from ..shot import Target
-from ..transforms import MATRIX_NOISE, SMALLEST_SCALE, Array, Placement
-from .cast import Cast
+from ..common.curves import animated_paths
+from ..common.messages import WarningLog, listed
+from ..common.shot import Target
+from ..common.transforms import MATRIX_NOISE, SMALLEST_SCALE, Array, Placement
+from ..settings.instances import rigid_body_of
+from ..settings.properties import stored_settings
 from .dependencies import is_constrained, may_move
-from .poses import Matrices, Poses
+from .participants import Participants
+from .poses import Matrices, ObjectPoses
+from .sampler import FrameSampler
 from .shapes import ShapeReader, is_deforming, margin_of
-from .timeline import Timeline
 from .tracks import Values, is_always, is_ever, keyed_if_changing, per_frame
 
 ANIMATABLE = ("rigid_body.", "cairn.")
@@ -95,35 +95,44 @@ def _plain_or_keyed(rows: Array) -> Any:
 class BodyReader:
     """Reads the first frame when it is made; `finish` is for after the walk."""
 
-    def __init__(self, cast: Cast, timeline: Timeline, poses: Poses, report: Report, centre_of_mass: str) -> None:
-        self._cast, self._poses, self._report, self._frames = cast, poses, report, timeline.frames
-        self._shapes = ShapeReader(timeline, poses, report)
-        self._solids = [self._shapes.read(obj, cast.parts.get(obj, ())) for obj in cast.bodies]
-        self._starts = [start_settings(obj, centre_of_mass) for obj in cast.bodies]
-        self._tracks = [timeline.track(obj, ANIMATABLE, partial(body_settings, obj)) for obj in cast.bodies]
-        children = [obj for obj in cast.bodies if obj.parent and obj.rigid_body.type == "ACTIVE"]
-        self._bases = Matrices(timeline, "matrix_basis", children, [obj for obj in children if may_move(obj)])
+    def __init__(
+        self,
+        participants: Participants,
+        sampler: FrameSampler,
+        poses: ObjectPoses,
+        log: WarningLog,
+        centre_of_mass: str,
+    ) -> None:
+        self._participants, self._poses, self._log, self._frames = participants, poses, log, sampler.frames
+        self._shapes = ShapeReader(sampler, poses, log)
+        self._fitted = [self._shapes.read(obj, participants.parts.get(obj, ())) for obj in participants.bodies]
+        self._starts = [start_settings(obj, centre_of_mass) for obj in participants.bodies]
+        self._tracks = [sampler.track(obj, ANIMATABLE, partial(body_settings, obj)) for obj in participants.bodies]
+        children = [obj for obj in participants.bodies if obj.parent and obj.rigid_body.type == "ACTIVE"]
+        self._bases = Matrices(sampler, "matrix_basis", children, [obj for obj in children if may_move(obj)])
 
     def finish(self, leaders: dict[Any, set[Any]]) -> tuple[list[Body], list[Target]]:
-        placements = [self._poses.over_time(obj) for obj in self._cast.bodies]
+        placements = [self._poses.over_time(obj) for obj in self._participants.bodies]
         settings = [
             held_until_release(obj, track.result(), self._frames, placement)
-            for obj, track, placement in zip(self._cast.bodies, self._tracks, placements, strict=True)
+            for obj, track, placement in zip(self._participants.bodies, self._tracks, placements, strict=True)
         ]
         simulated = {
             obj
-            for obj, values in zip(self._cast.bodies, settings, strict=True)
+            for obj, values in zip(self._participants.bodies, settings, strict=True)
             if is_ever(values["mass"]) and not is_always(values["animated"])
         }
         if linked := sorted(obj.name for obj in simulated if obj.library or obj.override_library):
             raise SceneError(f"{listed(linked)}: linked from a library, so it cannot be keyed. Make it local.")
 
-        pairs = zip(self._cast.bodies, placements, strict=True)
+        pairs = zip(self._participants.bodies, placements, strict=True)
         if vanished := [obj.name for obj, placement in pairs if _has_no_size(placement) and obj in simulated]:
             raise SceneError(f"{listed(vanished)}: the scale is zero. Give it a size, or remove its rigid body.")
 
         bodies, targets = [], []
-        for index, (obj, values, placement) in enumerate(zip(self._cast.bodies, settings, placements, strict=True)):
+        for index, (obj, values, placement) in enumerate(
+            zip(self._participants.bodies, settings, placements, strict=True)
+        ):
             body = self._body(index, placement, values)
             bodies.append(body)
             hangs_on_simulated = not simulated.isdisjoint(leaders[obj])
@@ -131,26 +140,26 @@ class BodyReader:
                 targets.append(self._target(index, placement, hangs_on_simulated))
             if is_ever(body.animated):
                 if hangs_on_simulated:
-                    self._report.warn(obj, HANGS_ON_SIMULATED)
+                    self._log.warn(obj, HANGS_ON_SIMULATED)
             elif obj not in simulated and (hangs_on_simulated or _travels(placement)):
-                self._report.warn(obj, STAYS_BEHIND, "" if hangs_on_simulated else "ANIMATE")
+                self._log.warn(obj, STAYS_BEHIND, "" if hangs_on_simulated else "ANIMATE")
             self._check_parts(obj)
         return bodies, targets
 
     def _body(self, index: int, placement: Placement, values: Values) -> Body:
-        obj = self._cast.bodies[index]
+        obj = self._participants.bodies[index]
         position, rotation, scale, _ = placement
         if not is_ever(values["animated"]):
             position, rotation = position[:1], rotation[:1]
         start = self._starts[index]
-        if obj in self._cast.parts:
+        if obj in self._participants.parts:
             if not isinstance(start["centre_of_mass"], str):
                 start = {**start, "centre_of_mass": start["centre_of_mass"] * scale[0]}
             scale = scale / scale[0]
         elif obj.rigid_body.collision_shape == "COMPOUND":
             values = {**values, "layers": 0}
         return Body(
-            self._shapes.deformed(obj, self._solids[index].shape),
+            self._shapes.deformed(obj, self._fitted[index].shape),
             position=_plain_or_keyed(position),
             rotation=_plain_or_keyed(rotation),
             scale=_plain_or_keyed(scale),
@@ -159,7 +168,7 @@ class BodyReader:
         )
 
     def _target(self, index: int, placement: Placement, hangs_on_simulated: bool) -> Target:
-        obj = self._cast.bodies[index]
+        obj = self._participants.bodies[index]
         is_led = hangs_on_simulated or is_constrained(obj)
         space = None
         if obj.parent and not is_led:
@@ -167,13 +176,15 @@ class BodyReader:
                 space = self._poses.world.of(obj) @ np.linalg.inv(self._bases.of(obj).astype(np.float64))
             except np.linalg.LinAlgError:  # a scale of zero hides what the parent does
                 is_led = True
-        radius = self._solids[index].radius * (1 if obj in self._cast.parts else max(map(abs, placement.scale[0])))
+        radius = self._fitted[index].radius * (
+            1 if obj in self._participants.parts else max(map(abs, placement.scale[0]))
+        )
         return Target(index, obj.session_uid, radius, *placement[:3], self._poses.shear(obj), space, is_led)
 
     def _check_parts(self, obj: Any) -> None:
-        for part in self._cast.parts.get(obj, ()):
+        for part in self._participants.parts.get(obj, ()):
             if is_deforming(part) or is_constrained(part) or _has_physical_keys(part):
-                self._report.warn(part, PART_CHANGES)
+                self._log.warn(part, PART_CHANGES)
 
 
 def _has_no_size(placement: Placement) -> bool:

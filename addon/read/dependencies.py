@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ..curves import animated_paths
+from ..common.curves import animated_paths
 
 TRANSFORM_PATHS = ("location", "rotation_", "scale", "delta_", "constraints", "matrix_", "parent")
 

@@ -8,24 +8,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core import SceneError
-from ..transforms import Array
+from ..common.transforms import Array
 from .meshes import triangles_of, vertices_of
 
 
-class Surface(NamedTuple):
+class MeshData(NamedTuple):
     vertices: Array
     triangles: Array
 
 
-class Piece(NamedTuple):
+class DrawnMesh(NamedTuple):
     owner: Any  # the object, or the instancer
-    surface: Surface  # the same object for all pieces of one mesh
+    surface: MeshData  # the same object for all pieces of one mesh
     matrix: Array
 
 
-def drawn_pieces(depsgraph: Any) -> Iterator[Piece]:
+def drawn_meshes(depsgraph: Any) -> Iterator[DrawnMesh]:
     """Curves and text come as meshes."""
-    surfaces: dict[int, Surface] = {}
+    surfaces: dict[int, MeshData] = {}
     for instance in depsgraph.object_instances:
         obj = instance.object
         owner = (instance.parent if instance.is_instance else obj).original
@@ -33,8 +33,8 @@ def drawn_pieces(depsgraph: Any) -> Iterator[Piece]:
             continue
         key = obj.data.as_pointer()
         if key not in surfaces:
-            surfaces[key] = Surface(vertices_of(obj.data, owner.name), triangles_of(obj.data))
+            surfaces[key] = MeshData(vertices_of(obj.data, owner.name), triangles_of(obj.data))
         matrix = np.array(instance.matrix_world)
         if not np.isfinite(matrix).all():
             raise SceneError(f'"{owner.name}": the transform is not a finite number. Check its values and drivers.')
-        yield Piece(owner, surfaces[key], matrix)
+        yield DrawnMesh(owner, surfaces[key], matrix)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..transforms import Array
+from ..common.transforms import Array
 from .tracks import Values
 
 # Charge and Lennard-Jones fields reach rigid bodies by their Flow alone.

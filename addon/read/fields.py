@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from ...core.model.field import Falloff, Field
-from ..curves import animated_paths
-from ..messages import Report
-from ..transforms import Array, inverse, multiply, rotate
-from .cast import Cast, has_field
+from ..common.curves import animated_paths
+from ..common.messages import WarningLog
+from ..common.transforms import Array, inverse, multiply, rotate
 from .dependencies import leaders, may_deform
 from .field_units import KINDS, coefficients, field_settings
 from .meshes import triangles_of, vertices_of
-from .poses import Poses
+from .participants import Participants, has_field
+from .poses import ObjectPoses
+from .sampler import FrameSampler
 from .textures import sample_texture
-from .timeline import Timeline
 from .tracks import Track, Values, keyed_if_changing, per_frame
 
 SURFACE_LEAD_TIME = 1.0  # Blender looks for the surface from where the body will be in a second
@@ -35,27 +35,33 @@ class FieldReader:
     """Reads the first frame when it is made; `finish` is for after the walk."""
 
     def __init__(
-        self, scene: Any, cast: Cast, timeline: Timeline, poses: Poses, report: Report, instances: Sequence[Array] = ()
+        self,
+        scene: Any,
+        participants: Participants,
+        sampler: FrameSampler,
+        poses: ObjectPoses,
+        log: WarningLog,
+        instances: Sequence[Array] = (),
     ) -> None:
         """`instances` holds world points that span the instances which are bodies."""
-        self._cast, self._poses, self._report, self._instances = cast, poses, report, instances
-        self._frames, self._fps = timeline.frames, scene.render.fps
+        self._participants, self._poses, self._log, self._instances = participants, poses, log, instances
+        self._frames, self._fps = sampler.frames, scene.render.fps
         self._tracks: dict[Any, Track] = {}
         self._meshes: dict[Any, Values] = {}
         self._grids: dict[Any, Values] = {}
-        for obj in cast.effectors:
+        for obj in participants.effectors:
             if any(_is_source(system.settings) for system in obj.particle_systems):
-                report.warn(obj, "force fields on particles are not supported, and give no force.")
+                log.warn(obj, "force fields on particles are not supported, and give no force.")
             if not has_field(obj):
                 continue
-            self._tracks[obj] = timeline.track(obj, ("field.",), partial(field_settings, obj.field))
+            self._tracks[obj] = sampler.track(obj, ("field.",), partial(field_settings, obj.field))
             paths = animated_paths(obj)
             if obj.type == "MESH" and (obj.field.shape in ("POINTS", "SURFACE") or "field.shape" in paths):
-                self._meshes[obj] = self._read_mesh(obj, timeline.depsgraph)
+                self._meshes[obj] = self._read_mesh(obj, sampler.depsgraph)
             if obj.field.texture and (obj.field.type == "TEXTURE" or "field.type" in paths):
                 self._grids[obj] = self._read_grid(obj)
-            if obj.field.use_absorption and any(_absorbs(other) for other in cast.enabled):
-                report.warn(obj, "Absorption is not supported, so this field reaches through colliders.")
+            if obj.field.use_absorption and any(_absorbs(other) for other in participants.enabled):
+                log.warn(obj, "Absorption is not supported, so this field reaches through colliders.")
 
     def _read_mesh(self, obj: Any, depsgraph: Any) -> Values:
         mesh = obj.evaluated_get(depsgraph).data
@@ -68,10 +74,10 @@ class FieldReader:
 
     def _read_grid(self, obj: Any) -> Values:
         world = self._poses.world
-        corners = [_world_corners(body, world.start[world.index[body]]) for body in self._cast.bodies]
+        corners = [_world_corners(body, world.start[world.index[body]]) for body in self._participants.bodies]
         matrix, rotation = world.start[world.index[obj]].astype(np.float64), self._poses.at_start(obj).rotation[0]
         grid, spacing = sample_texture(obj, matrix, rotation, np.concatenate([*corners, *self._instances]))
-        self._report.warn(
+        self._log.warn(
             obj,
             f"the texture is sampled at the first frame, every {spacing:.2g} m around the rigid bodies, and mirrored "
             "further out. Finer detail is lost.",
@@ -86,7 +92,7 @@ class FieldReader:
             for choices in dict.fromkeys(rows["choices"].tolist()):
                 kind = choices.split()[0]
                 if kind in LEFT_OUT:
-                    self._report.warn(obj, LEFT_OUT[kind])
+                    self._log.warn(obj, LEFT_OUT[kind])
                 if kind not in KINDS:
                     continue
                 weight = per_frame(weights[kind], len(self._frames)) * rows["is_on"] * (rows["choices"] == choices)
@@ -124,11 +130,11 @@ class FieldReader:
             return {"shape": "LINE" if (kind, shape) == ("VORTEX", "PLANE") else shape}
         mesh = self._meshes.get(obj)
         if mesh is None or not len(mesh["vertices" if shape == "POINTS" else "triangles"]):
-            self._report.warn(obj, "a Surface or Every Point field needs a mesh, so this one gives no force.")
+            self._log.warn(obj, "a Surface or Every Point field needs a mesh, so this one gives no force.")
             return None
         is_shaped = any(modifier.type != "SURFACE" for modifier in obj.modifiers) or obj.data.shape_keys
         if (is_shaped and may_deform(obj)) or len(self._poses.over_time(obj).scale) > 1:
-            self._report.warn(obj, "the field keeps the shape and size that its mesh has at the first frame.")
+            self._log.warn(obj, "the field keeps the shape and size that its mesh has at the first frame.")
         if shape == "SURFACE":
             return {"shape": shape, "lead_time": SURFACE_LEAD_TIME, **mesh, "normals": None}
         used = slice(1 if kind == "HARMONIC" else None)  # Blender ties every body to the first vertex
@@ -143,7 +149,7 @@ class FieldReader:
             origin, turn, _, _ = self._poses.over_time(carrier)
             position, rotation = rotate(inverse(turn), position - origin), multiply(inverse(turn), rotation)
         elif not leaders(obj).isdisjoint(simulated):
-            self._report.warn(obj, "the field cannot follow a simulated body by constraint or driver. Parent it to it.")
+            self._log.warn(obj, "the field cannot follow a simulated body by constraint or driver. Parent it to it.")
         return {
             "body": simulated.get(carrier),
             "position": keyed_if_changing(position),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..transforms import Array
+from ..common.transforms import Array
 
 PLAIN = 0.25  # of the mesh's least extent
 SLIGHT = 0.02  # of its greatest

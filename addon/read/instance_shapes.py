@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...core import Compound, Hull, Part
-from ..instances.geometry import Instances, meshes_in
-from ..messages import Report
-from ..transforms import Array, Placement
+from ..common.messages import WarningLog
+from ..common.transforms import Array, Placement
+from ..nodes.geometry import Instances, meshes_in
 from .meshes import triangles_of, vertices_of
-from .shapes import NO_TRIANGLES, ShapeReader, Solid
+from .shapes import NO_TRIANGLES, FittedShape, ShapeReader
 
-NOTHING = Solid(Compound([]), 0.0)
+NOTHING = FittedShape(Compound([]), 0.0)
 MANY_SHEARED = 1000
 
 NO_MESH = "some instances have no mesh, so they stay where they are. Give them one, or move them to another object."
@@ -22,38 +22,38 @@ SHEARED = (
     "Apply the object's scale, or scale it evenly."
 )
 
-Piece = tuple[Array, Array]  # vertices, and triangles where the shape needs them
+MeshArrays = tuple[Array, Array]  # vertices, and triangles where the shape needs them
 
 
-def solids_of(
-    obj: Any, instances: Instances, kind: str, start: Placement, shapes: ShapeReader, report: Report
-) -> list[Solid]:
+def fitted_shapes(
+    obj: Any, instances: Instances, kind: str, start: Placement, shapes: ShapeReader, log: WarningLog
+) -> list[FittedShape]:
     """Unsheared instances of one geometry share theirs."""
 
-    def fit(pieces: list[Piece], shear: Array | None) -> Solid:
+    def fit(pieces: list[MeshArrays], shear: Array | None) -> FittedShape:
         if not pieces:
-            report.warn(obj, NO_MESH)
+            log.warn(obj, NO_MESH)
             return NOTHING
         if kind == "COMPOUND":
             return _hulls([points if shear is None else points @ shear.T for points, _ in pieces])
-        solid, problem = shapes.fit(kind, *_joined(pieces), shear)
+        fitted, problem = shapes.fit(kind, *_joined(pieces), shear)
         if problem:
-            report.warn(obj, problem)
-        return solid
+            log.warn(obj, problem)
+        return fitted
 
     references, choices = instances.references(), instances.choices().tolist()
     contents = {choice: _pieces(references[choice], kind, obj.name) for choice in sorted(set(choices))}
     plain = {choice: fit(pieces, None) for choice, pieces in contents.items()}
-    solids = [plain[choice] for choice in choices]
+    fitted = [plain[choice] for choice in choices]
     sheared = np.flatnonzero(start.is_sheared())
     for index in sheared:
-        solids[index] = fit(contents[choices[index]], start.shear[index])
-    if len({id(solids[index]) for index in sheared}) > MANY_SHEARED:
-        report.warn(obj, SHEARED)
-    return solids
+        fitted[index] = fit(contents[choices[index]], start.shear[index])
+    if len({id(fitted[index]) for index in sheared}) > MANY_SHEARED:
+        log.warn(obj, SHEARED)
+    return fitted
 
 
-def _pieces(reference: Any, kind: str, name: str) -> list[Piece]:
+def _pieces(reference: Any, kind: str, name: str) -> list[MeshArrays]:
     return [
         (
             (vertices_of(mesh, name) @ place[:3, :3].T + place[:3, 3]).astype(np.float32),
@@ -63,7 +63,7 @@ def _pieces(reference: Any, kind: str, name: str) -> list[Piece]:
     ]
 
 
-def _joined(pieces: list[Piece]) -> Piece:
+def _joined(pieces: list[MeshArrays]) -> MeshArrays:
     if len(pieces) == 1:
         return pieces[0]
     starts = np.cumsum([0, *(len(vertices) for vertices, _ in pieces[:-1])])
@@ -71,6 +71,6 @@ def _joined(pieces: list[Piece]) -> Piece:
     return np.concatenate([vertices for vertices, _ in pieces]), np.concatenate(triangles)
 
 
-def _hulls(clouds: list[Array]) -> Solid:
+def _hulls(clouds: list[Array]) -> FittedShape:
     radius = max(float(np.abs(points).max()) for points in clouds)
-    return Solid(Compound([Part(Hull(points)) for points in clouds]), radius)
+    return FittedShape(Compound([Part(Hull(points)) for points in clouds]), radius)

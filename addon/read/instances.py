@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from ...core import Body, Keyed, SceneError
-from ..instances.geometry import Instances, geometry_of, shown_objects
-from ..instances.settings import instances_a_collection, rigid_body_of
-from ..messages import Report
-from ..properties import settings_of
-from ..shot import Instancer
-from ..transforms import MATRIX_NOISE, Array, Placement, decompose, without_sign_jumps
+from ..common.messages import WarningLog
+from ..common.shot import Instancer
+from ..common.transforms import MATRIX_NOISE, Array, Placement, decompose, without_sign_jumps
+from ..nodes.geometry import Instances, geometry_of, shown_objects
+from ..settings.instances import instances_a_collection, rigid_body_of
+from ..settings.properties import settings_of
 from .bodies import ANIMATABLE, STAYS_BEHIND, body_settings, held_until_release, start_settings
-from .instance_shapes import NOTHING, solids_of
-from .poses import Poses
+from .instance_shapes import NOTHING, fitted_shapes
+from .poses import ObjectPoses
+from .sampler import FrameSampler
 from .shapes import ShapeReader
-from .timeline import Timeline
 from .tracks import Values, is_always, is_ever
 
 MOST_POSES = 2**27 - 1  # Blender cannot save an attribute of 2 GB, and a rotation takes 16 bytes
@@ -36,10 +36,15 @@ class InstanceReader:
     """
 
     def __init__(
-        self, sources: Mapping[Any, Any], timeline: Timeline, poses: Poses, report: Report, centre_of_mass: str
+        self,
+        sources: Mapping[Any, Any],
+        sampler: FrameSampler,
+        poses: ObjectPoses,
+        log: WarningLog,
+        centre_of_mass: str,
     ) -> None:
-        shapes = ShapeReader(timeline, poses, report)
-        self._readers = [_OneObject(obj, source, timeline, shapes, report) for obj, source in sources.items()]
+        shapes = ShapeReader(sampler, poses, log)
+        self._readers = [_OneObject(obj, source, sampler, shapes, log) for obj, source in sources.items()]
         self._poses, self._centre_of_mass = poses, centre_of_mass
         self.count = sum(len(reader.start.position) for reader in self._readers)
 
@@ -68,32 +73,32 @@ class InstanceReader:
 
 
 class _OneObject:
-    def __init__(self, obj: Any, source: Any, timeline: Timeline, shapes: ShapeReader, report: Report) -> None:
-        self.obj, self._source, self._timeline, self._report = obj, source, timeline, report
+    def __init__(self, obj: Any, source: Any, sampler: FrameSampler, shapes: ShapeReader, log: WarningLog) -> None:
+        self.obj, self._source, self._sampler, self._log = obj, source, sampler, log
         geometry = self._geometry()
         instances = Instances(geometry)
         if not instances.count:
             raise SceneError(
-                f'"{obj.name}" has no geometry node or collection instances at frame {timeline.frames[0]}. '
+                f'"{obj.name}" has no geometry node or collection instances at frame {sampler.frames[0]}. '
                 "Remove any Realize Instances node, or turn off Instances as Bodies."
             )
         if geometry.mesh and len(geometry.mesh.polygons):
-            report.warn(obj, OWN_MESH)
+            log.warn(obj, OWN_MESH)
         if _differs_in_render(obj):
-            report.warn(obj, RENDER_DIFFERS)
+            log.warn(obj, RENDER_DIFFERS)
 
         self._factors: tuple[Array, Array] = np.empty(0), np.empty(0)
         self._latest: Array = self._world_matrices(instances)
         self._frames = [self._latest]  # frames that do not count repeat the one before
         self._has_moved = self._has_resized = False
         self.start = decompose(self._latest)
-        self._solids = solids_of(obj, instances, rigid_body_of(obj).collision_shape, self.start, shapes, report)
-        self.radius = max(solid.radius for solid in self._solids) * float(np.abs(self.start.scale).max())
-        self._track = timeline.track(obj, ANIMATABLE, partial(body_settings, obj))
-        timeline.follow([obj], self._sample, reads_meshes=True)
+        self._fitted = fitted_shapes(obj, instances, rigid_body_of(obj).collision_shape, self.start, shapes, log)
+        self.radius = max(fitted.radius for fitted in self._fitted) * float(np.abs(self.start.scale).max())
+        self._track = sampler.track(obj, ANIMATABLE, partial(body_settings, obj))
+        sampler.follow([obj], self._sample, reads_meshes=True)
 
     def _geometry(self) -> Any:
-        return geometry_of(self._source.evaluated_get(self._timeline.depsgraph))
+        return geometry_of(self._source.evaluated_get(self._sampler.depsgraph))
 
     def _world_matrices(self, instances: Instances) -> Array:
         """The same array as before if nothing has changed."""
@@ -111,7 +116,7 @@ class _OneObject:
 
     def _sample(self) -> None:
         instances, before = Instances(self._geometry()), self._latest
-        frame = self._timeline.frames[len(self._frames)]
+        frame = self._sampler.frames[len(self._frames)]
         if instances.count != len(before):
             raise SceneError(
                 f'"{self.obj.name}" has {len(before):,} instances at the start, but {instances.count:,} at frame '
@@ -127,13 +132,13 @@ class _OneObject:
             self._has_resized = self._has_resized or not np.allclose(_sizes(now), _sizes(before), 5 * MATRIX_NOISE, 0)
 
     def settings(self, placement: Placement, centre_of_mass: str) -> Values:
-        values = held_until_release(self.obj, self._track.result(), self._timeline.frames, placement)
+        values = held_until_release(self.obj, self._track.result(), self._sampler.frames, placement)
         if not self.obj.rigid_body and len(placement.position) == 1:
             values = {**values, "animated": False}  # cheaper, and lets bodies sleep on them
         return {**start_settings(self.obj, centre_of_mass), **values, "feels_fields": True}
 
     def check(self, values: Values, is_simulated: bool) -> None:
-        obj, count, frames = self.obj, len(self._solids), len(self._timeline.frames)
+        obj, count, frames = self.obj, len(self._fitted), len(self._sampler.frames)
         if is_simulated and (obj.library or obj.override_library):
             raise SceneError(f'"{obj.name}": linked from a library, so it cannot hold a bake. Make it local.')
         if is_simulated and count * frames > MOST_POSES:
@@ -142,9 +147,9 @@ class _OneObject:
                 f"Bake at most {MOST_POSES // count:,} frames, or share the instances among several objects."
             )
         if self._has_resized:
-            self._report.warn(obj, RESIZED)
+            self._log.warn(obj, RESIZED)
         if self._has_moved and not is_simulated and not is_ever(values["animated"]):
-            self._report.warn(obj, STAYS_BEHIND)
+            self._log.warn(obj, STAYS_BEHIND)
 
     def over_time(self) -> Placement:
         """(frame, instance, ...) up to the last change, but for the shear, which is that of the start."""
@@ -163,17 +168,17 @@ class _OneObject:
     def bodies(self, values: Values, placement: Placement) -> list[Body]:
         name, shared = self.obj.name, {key: value for key, value in values.items() if key != "name"}
         idle: Values = {**shared, "mass": 0.0}
-        rows = zip(self._solids, *map(_plain_or_keyed, placement[:3]), strict=True)
+        rows = zip(self._fitted, *map(_plain_or_keyed, placement[:3]), strict=True)
         return [
             Body(
-                solid.shape,
+                fitted.shape,
                 position=at,
                 rotation=turn,
                 scale=size,
                 name=f"{name}[{index}]",
-                **(idle if solid is NOTHING else shared),
+                **(idle if fitted is NOTHING else shared),
             )
-            for index, (solid, at, turn, size) in enumerate(rows)
+            for index, (fitted, at, turn, size) in enumerate(rows)
         ]
 
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ...core import FREE, LOCKED, Axis, Joint, Keyed
-from ..messages import Report
-from .cast import Cast
-from .poses import Poses
-from .timeline import Timeline
+from ..common.messages import WarningLog
+from .participants import Participants
+from .poses import ObjectPoses
+from .sampler import FrameSampler
 from .tracks import Track, Values, component, keyed_if_changing, per_frame
 
 # The axes in order: along X, Y, Z, then about X, Y, Z.
@@ -84,28 +84,28 @@ def _pair_inertia(joint: Any, *, is_angular: bool) -> float:
 class JointReader:
     """Reads the first frame when it is made; `finish` is for after the walk."""
 
-    def __init__(self, cast: Cast, timeline: Timeline, poses: Poses, report: Report) -> None:
-        self._report, self._frames = report, len(timeline.frames)
+    def __init__(self, participants: Participants, sampler: FrameSampler, poses: ObjectPoses, log: WarningLog) -> None:
+        self._log, self._frames = log, len(sampler.frames)
         self._joints: list[tuple[Any, Joint, list[Axis], Track]] = []
-        indices = {obj: index for index, obj in enumerate(cast.bodies)}
-        parts = {part for children in cast.parts.values() for part in children}
-        for obj in cast.joints:
+        indices = {obj: index for index, obj in enumerate(participants.bodies)}
+        parts = {part for children in participants.parts.values() for part in children}
+        for obj in participants.joints:
             joint = obj.rigid_body_constraint
             a, b = indices.get(joint.object1), indices.get(joint.object2)
             if joint.object1 in parts or joint.object2 in parts:
-                report.warn(obj, "joins a part of a Compound Parent, so it does nothing. Choose the parent instead.")
-            elif joint.object1 in cast.instancers or joint.object2 in cast.instancers:
-                report.warn(obj, "joins an object whose instances are bodies, so it does nothing. Choose two objects.")
+                log.warn(obj, "joins a part of a Compound Parent, so it does nothing. Choose the parent instead.")
+            elif joint.object1 in participants.instancers or joint.object2 in participants.instancers:
+                log.warn(obj, "joins an object whose instances are bodies, so it does nothing. Choose two objects.")
             elif a is None or b is None:
-                report.warn(obj, "lacks a rigid body as its First or Second object, so it does nothing.", "REMOVE")
+                log.warn(obj, "lacks a rigid body as its First or Second object, so it does nothing.", "REMOVE")
             elif a == b:
-                report.warn(obj, "joins a body to itself, so it does nothing. Choose two bodies.", "REMOVE")
+                log.warn(obj, "joins a body to itself, so it does nothing. Choose two bodies.", "REMOVE")
             else:
                 position, rotation, _, _ = poses.at_start(obj)
                 collide = not joint.disable_collisions
                 start = Joint(a, b, name=obj.name, position=position[0], rotation=rotation[0], collide=collide)
                 axes = [_limited(joint, name, code) for name, code in zip(LIMITS, AXES[joint.type], strict=True)]
-                self._joints.append((obj, start, axes, timeline.track(obj, (PREFIX,), partial(joint_settings, joint))))
+                self._joints.append((obj, start, axes, sampler.track(obj, (PREFIX,), partial(joint_settings, joint))))
 
     def finish(self, substep_time: float | Keyed) -> list[Joint]:
         for obj, joint, axes, track in self._joints:
@@ -134,7 +134,7 @@ class JointReader:
     def _check(self, obj: Any, track: Track) -> None:
         joint = obj.rigid_body_constraint
         if any(path.startswith(READ_ONCE) for path in track.changed_paths):
-            self._report.warn(obj, "keys on limits and on Disable Collisions count only at the start, as in Blender.")
+            self._log.warn(obj, "keys on limits and on Disable Collisions count only at the start, as in Blender.")
         is_old_spring = joint.type == "GENERIC_SPRING" and joint.spring_type == "SPRING1"
         if is_old_spring and any(_spring(joint, axis)[1] for axis in range(6)):
-            self._report.warn(obj, "a Blender 2.7 spring with a Damping of 1 or more is taken as critically damped.")
+            self._log.warn(obj, "a Blender 2.7 spring with a Damping of 1 or more is taken as critically damped.")

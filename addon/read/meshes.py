@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core import SceneError
-from ..transforms import Array
+from ..common.transforms import Array
 
 # The modifiers that only move vertices. The Deform source ends before the first one of any other type.
 DEFORMING = {

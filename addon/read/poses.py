@@ -9,15 +9,15 @@ import bpy
 import numpy as np
 
 from ...core import SceneError
-from ..messages import listed
-from ..transforms import MATRIX_NOISE, SMALLEST_SCALE, Array, Placement, decompose, without_sign_jumps
-from .timeline import Timeline
+from ..common.messages import listed
+from ..common.transforms import MATRIX_NOISE, SMALLEST_SCALE, Array, Placement, decompose, without_sign_jumps
+from .sampler import FrameSampler
 
 
 class Matrices:
     """One matrix property of some objects. `moving` are followed; the others are read at the start."""
 
-    def __init__(self, timeline: Timeline, name: str, objects: Sequence[Any], moving: Sequence[Any]) -> None:
+    def __init__(self, sampler: FrameSampler, name: str, objects: Sequence[Any], moving: Sequence[Any]) -> None:
         self._name = name
         # Reading all objects of the file at once is far quicker than a loop over some of them.
         rows = {obj: row for row, obj in enumerate(bpy.data.objects)}
@@ -29,7 +29,7 @@ class Matrices:
         self._stack: Array | None = None
         if moving:
             moving_rows = [rows[obj] for obj in moving]
-            timeline.follow(moving, lambda: self._frames.append(self._read(moving_rows, moving)))
+            sampler.follow(moving, lambda: self._frames.append(self._read(moving_rows, moving)))
 
     def _read(self, rows: list[int], objects: Sequence[Any]) -> Array:
         bpy.data.objects.foreach_get(self._name, self._buffer.ravel())
@@ -51,9 +51,9 @@ class Matrices:
         return self.start[index : index + 1]
 
 
-class Poses:
-    def __init__(self, timeline: Timeline, objects: Sequence[Any], moving: Sequence[Any]) -> None:
-        self.world = Matrices(timeline, "matrix_world", objects, moving)
+class ObjectPoses:
+    def __init__(self, sampler: FrameSampler, objects: Sequence[Any], moving: Sequence[Any]) -> None:
+        self.world = Matrices(sampler, "matrix_world", objects, moving)
         self._start = decompose(self.world.start)
         self._is_sheared = self._start.is_sheared().tolist()
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from ...core import Box, Capsule, Compound, Cone, Cylinder, Hull, Keyed, Mesh, Part, Sphere
 from ...core.model.scene import Shape
-from ..curves import animated_paths
-from ..messages import Report
-from ..transforms import Array, decompose, rotate
+from ..common.curves import animated_paths
+from ..common.messages import WarningLog
+from ..common.transforms import Array, decompose, rotate
 from .dependencies import has_frame_handlers, may_deform
 from .meshes import mesh_of, triangles_of, vertices_of
-from .poses import Poses
-from .timeline import Timeline
+from .poses import ObjectPoses
+from .sampler import FrameSampler
 
 CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 EMPTY_MESH = 0.5 * CORNERS  # what Blender collides with where there are no vertices
@@ -25,7 +25,7 @@ OFF_CENTRE = 1e-6  # of the size: less is rounding
 PADDED_SHAPES = ("CONE", "CONVEX_HULL", "MESH")  # the others keep their margin inside
 
 
-class Solid(NamedTuple):
+class FittedShape(NamedTuple):
     shape: Shape
     radius: float  # unscaled, and rough
 
@@ -42,19 +42,19 @@ def is_deforming(obj: Any) -> bool:
 
 
 class ShapeReader:
-    def __init__(self, timeline: Timeline, poses: Poses, report: Report) -> None:
-        self._timeline, self._poses, self._report = timeline, poses, report
-        self._by_mesh: dict[tuple[str, Any], tuple[Solid, str]] = {}
-        self._by_content: dict[tuple[str, bytes, bytes], Solid] = {}
+    def __init__(self, sampler: FrameSampler, poses: ObjectPoses, log: WarningLog) -> None:
+        self._sampler, self._poses, self._log = sampler, poses, log
+        self._by_mesh: dict[tuple[str, Any], tuple[FittedShape, str]] = {}
+        self._by_content: dict[tuple[str, bytes, bytes], FittedShape] = {}
         self._vertex_tracks: dict[Any, list[Array]] = {}
 
-    def read(self, obj: Any, parts: Sequence[Any]) -> Solid:
+    def read(self, obj: Any, parts: Sequence[Any]) -> FittedShape:
         """At the first frame."""
         if parts:
             return self._compound(obj, parts)
         if is_deforming(obj):
             self._follow_vertices(obj)
-        return self._solid(obj, self._poses.shear(obj))
+        return self._fitted_shape(obj, self._poses.shear(obj))
 
     def deformed(self, obj: Any, shape: Shape) -> Shape:
         """After the walk: the shape with its vertices keyed, if they moved."""
@@ -68,19 +68,19 @@ class ShapeReader:
 
     def _follow_vertices(self, obj: Any) -> None:
         def vertices_now() -> Array:
-            return vertices_of(mesh_of(obj, self._timeline.depsgraph), obj.name)
+            return vertices_of(mesh_of(obj, self._sampler.depsgraph), obj.name)
 
         def sample() -> None:
             vertices = vertices_now() if obj.rigid_body.use_deform else frames[-1]
             if len(vertices) != len(frames[0]):
-                self._report.warn(obj, "the vertex count changes, and the collider then stops deforming.")
+                self._log.warn(obj, "the vertex count changes, and the collider then stops deforming.")
                 vertices = frames[-1]
             frames.append(frames[-1] if np.array_equal(vertices, frames[-1]) else vertices)
 
         frames = self._vertex_tracks[obj] = [vertices_now()]
-        self._timeline.follow([obj], sample, reads_meshes=True)
+        self._sampler.follow([obj], sample, reads_meshes=True)
 
-    def _compound(self, obj: Any, children: Sequence[Any]) -> Solid:
+    def _compound(self, obj: Any, children: Sequence[Any]) -> FittedShape:
         """The parts carry the parent's start scale, as an uneven one could not be applied after their rotation."""
         world = self._poses.world
         unscaled = world.start[world.index[obj]].astype(np.float64)
@@ -91,30 +91,30 @@ class ShapeReader:
         for child, position, rotation, scale, shear, is_sheared in zip(
             children, *local, local.is_sheared(), strict=True
         ):
-            solid = self._solid(child, shear if is_sheared else None)
+            fitted = self._fitted_shape(child, shear if is_sheared else None)
             margin = margin_of(child.rigid_body)
-            parts.append(Part(solid.shape, position=position, rotation=rotation, scale=scale, margin=margin))
-            radius = max(radius, np.linalg.norm(position) + solid.radius * np.abs(scale).max())
-        return Solid(Compound(parts), radius)
+            parts.append(Part(fitted.shape, position=position, rotation=rotation, scale=scale, margin=margin))
+            radius = max(radius, np.linalg.norm(position) + fitted.radius * np.abs(scale).max())
+        return FittedShape(Compound(parts), radius)
 
-    def _solid(self, obj: Any, shear: Array | None) -> Solid:
+    def _fitted_shape(self, obj: Any, shear: Array | None) -> FittedShape:
         kind = obj.rigid_body.collision_shape
-        mesh = mesh_of(obj, self._timeline.depsgraph)
+        mesh = mesh_of(obj, self._sampler.depsgraph)
         if shear is not None:
-            solid, problem = self._from_mesh(kind, mesh, obj.name, shear)
+            fitted, problem = self._from_mesh(kind, mesh, obj.name, shear)
         else:
             if (kind, mesh) not in self._by_mesh:
                 self._by_mesh[kind, mesh] = self._from_mesh(kind, mesh, obj.name, None)
-            solid, problem = self._by_mesh[kind, mesh]
+            fitted, problem = self._by_mesh[kind, mesh]
         if problem:
-            self._report.warn(obj, problem)
-        return solid
+            self._log.warn(obj, problem)
+        return fitted
 
-    def _from_mesh(self, kind: str, mesh: Any, name: str, shear: Array | None) -> tuple[Solid, str]:
+    def _from_mesh(self, kind: str, mesh: Any, name: str, shear: Array | None) -> tuple[FittedShape, str]:
         return self.fit(kind, vertices_of(mesh, name), triangles_of(mesh) if kind == "MESH" else NO_TRIANGLES, shear)
 
-    def fit(self, kind: str, vertices: Array, triangles: Array, shear: Array | None) -> tuple[Solid, str]:
-        """The solid, and what the user should know about it."""
+    def fit(self, kind: str, vertices: Array, triangles: Array, shear: Array | None) -> tuple[FittedShape, str]:
+        """The shape, and what the user should know about it."""
         problem = ""
         if kind == "COMPOUND":
             kind = "BOX"
@@ -137,7 +137,7 @@ class ShapeReader:
 
         key = kind, vertices.tobytes(), triangles.tobytes()
         if key not in self._by_content:
-            self._by_content[key] = Solid(_shape(kind, vertices, triangles), float(np.abs(vertices).max()))
+            self._by_content[key] = FittedShape(_shape(kind, vertices, triangles), float(np.abs(vertices).max()))
         return self._by_content[key], problem
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.model.field import Grid
-from ..transforms import Array, rotate
+from ..common.transforms import Array, rotate
 
 SAMPLES = 32_768
 PADDING = 0.5  # of the region's longest side, for the bodies to move into

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core import Keyed
-from ..transforms import Array
+from ..common.transforms import Array
 
 Values = dict[str, Any]
 

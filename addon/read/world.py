@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...core import SceneError
-from ..curves import slot_curves
-from ..keys.bullet import switch_curves
-from ..messages import Report
-from .timeline import Timeline
+from ..common.bullet import switch_curves
+from ..common.curves import slot_curves
+from ..common.messages import WarningLog
+from .sampler import FrameSampler
 from .tracks import Values, keyed_if_changing, per_frame
 
 WEIGHTS = {
@@ -45,14 +45,14 @@ def last_scene_frame(scene: Any) -> int:
     return int(scene.frame_end * scene.render.frame_map_old / scene.render.frame_map_new)
 
 
-def running_frames(scene: Any, frames: range, report: Report) -> list[bool]:
+def running_frames(scene: Any, frames: range, log: WarningLog) -> list[bool]:
     """Keys that switch the world off pause it. Ask before the bake mutes them."""
     curves = [curve for curve in switch_curves(scene) if not curve.mute]
     if not curves:
         return [True] * len(frames)
     if len(curves) == 1 and curves[0] in list(slot_curves(scene.animation_data)):
         return [bool(curves[0].evaluate(frame)) for frame in frames]
-    report.warn(scene, "a driver or NLA strip switches the rigid body world, and is not followed. Key Speed instead.")
+    log.warn(scene, "a driver or NLA strip switches the rigid body world, and is not followed. Key Speed instead.")
     return [True] * len(frames)
 
 
@@ -71,15 +71,15 @@ def world_settings(scene: Any) -> Values:
 
 
 class WorldReader:
-    def __init__(self, scene: Any, timeline: Timeline, running: list[bool], report: Report) -> None:
+    def __init__(self, scene: Any, sampler: FrameSampler, running: list[bool], log: WarningLog) -> None:
         self._running = np.array(running)
         self._substeps = scene.rigidbody_world.substeps_per_frame
         prefixes = ("rigidbody_world.", "gravity", "use_gravity")
-        self._track = timeline.track(scene, prefixes, partial(world_settings, scene))
-        if timeline.frames[-1] < last_scene_frame(scene):
-            report.warn(
+        self._track = sampler.track(scene, prefixes, partial(world_settings, scene))
+        if sampler.frames[-1] < last_scene_frame(scene):
+            log.warn(
                 scene,
-                f"the simulation ends at frame {timeline.frames[-1]}, before the scene does, so bodies freeze there. "
+                f"the simulation ends at frame {sampler.frames[-1]}, before the scene does, so bodies freeze there. "
                 "Press Extend Range.",
                 "EXTEND_RANGE",
             )

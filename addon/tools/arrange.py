@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from ... import core
-from ..messages import Message, counted, warning
-from ..properties import settings_of
-from ..read import stage
-from ..read.still import Still, at_start, read_still, rigid_bodies
-from ..transforms import Array
+from ..common.messages import Message, counted, warning
+from ..common.transforms import Array
+from ..read import evaluation
+from ..read.snapshot import SceneSnapshot, read_snapshot, rigid_bodies
+from ..run.reading import at_start
+from ..settings.properties import settings_of
 from .arrangement import Arrangement
 
 LONGEST_FALL = 30.0  # simulated seconds
@@ -27,11 +28,11 @@ GRIP = 0.8  # the friction of a mesh that is no rigid body
 
 
 def settle(scene: Any, chosen: Collection[Any]) -> list[Message]:
-    with _staged(scene, chosen) as still:
-        arrangement = Arrangement(chosen, still)
+    with _in_start_poses(scene, chosen) as snapshot:
+        arrangement = Arrangement(chosen, snapshot)
         arrangement.add_drawn(scene)
         arrangement.complete()
-        frame, is_lost, is_restless = _drop(scene, arrangement, still)
+        frame, is_lost, is_restless = _drop(scene, arrangement, snapshot)
         count = arrangement.apply(frame.position, frame.rotation, left=set(np.flatnonzero(is_lost).tolist()))
     names = np.array([obj.name for obj in arrangement.movers], object)
     messages = [Message("INFO", f"Settled {counted(count, 'object')}"), *arrangement.messages]
@@ -45,10 +46,10 @@ def settle(scene: Any, chosen: Collection[Any]) -> list[Message]:
 def separate(scene: Any, chosen: Collection[Any], *, among_rigid_bodies: bool = False) -> list[Message]:
     from ...core import theory
 
-    with _staged(scene, chosen, reads_bodies=True) as still:
-        arrangement = Arrangement(chosen, still)
+    with _in_start_poses(scene, chosen, reads_bodies=True) as snapshot:
+        arrangement = Arrangement(chosen, snapshot)
         if not among_rigid_bodies:
-            arrangement.add_drawn(scene, left_out={*still.objects, *still.parts})
+            arrangement.add_drawn(scene, left_out={*snapshot.objects, *snapshot.parts})
         arrangement.add_rigid()
         arrangement.complete()
         apart = theory.separate(core.Scene(bodies=arrangement.bodies, joints=arrangement.joints))
@@ -61,19 +62,19 @@ def separate(scene: Any, chosen: Collection[Any], *, among_rigid_bodies: bool = 
 
 
 @contextmanager
-def _staged(scene: Any, chosen: Collection[Any], *, reads_bodies: bool = False) -> Iterator[Still]:
+def _in_start_poses(scene: Any, chosen: Collection[Any], *, reads_bodies: bool = False) -> Iterator[SceneSnapshot]:
     """Rigid bodies are arranged in their start poses; other meshes in the scene as it is shown."""
     has_bodies = any(obj.rigid_body for obj in chosen) and bool(rigid_bodies(scene))
     with at_start(scene) if has_bodies else nullcontext():
-        yield read_still(scene) if has_bodies or reads_bodies else Still()
+        yield read_snapshot(scene) if has_bodies or reads_bodies else SceneSnapshot()
     if has_bodies:
-        stage.visit(scene, scene.rigidbody_world.point_cache.frame_start)
-    stage.activate(scene)
+        evaluation.visit(scene, scene.rigidbody_world.point_cache.frame_start)
+    evaluation.activate(scene)
 
 
-def _drop(scene: Any, arrangement: Arrangement, still: Still) -> tuple[core.Frame, Array, Array]:
+def _drop(scene: Any, arrangement: Arrangement, snapshot: SceneSnapshot) -> tuple[core.Frame, Array, Array]:
     """The last frame, and which movers have fallen past everything, and which have not come to rest."""
-    count, rigid = len(arrangement.movers), {body.name for body in still.bodies}
+    count, rigid = len(arrangement.movers), {body.name for body in snapshot.bodies}
     bodies = [replace(b, friction=b.friction if b.name in rigid else GRIP, **DULL) for b in arrangement.bodies]
     gravity = np.array(scene.gravity if any(scene.gravity) else (0, 0, -9.81))
     down = gravity / np.linalg.norm(gravity)

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from ...core import Body, Compound, Hull, Joint, Mesh, Part, SceneError
-from ..curves import animated_paths
-from ..messages import Message, listed, warning
-from ..read import stage
+from ..common.curves import animated_paths
+from ..common.messages import Message, listed, warning
+from ..common.transforms import Array, decompose
+from ..read import evaluation
 from ..read.dependencies import is_constrained
-from ..read.drawn import Piece, drawn_pieces
+from ..read.drawn import DrawnMesh, drawn_meshes
 from ..read.hollows import hollow_radius
-from ..read.still import Still
-from ..transforms import Array, decompose
+from ..read.snapshot import SceneSnapshot
 from .placing import move_objects, pose_change
 
 DENSITY = 500.0  # kg/m³ of the bounding box, for a mesh that is no rigid body
@@ -28,20 +28,20 @@ FREED: dict[str, Any] = {"animated": False, "frozen": False, "starts_asleep": Fa
 class Arrangement:
     """The first `len(movers)` bodies are free. A mover takes its unselected children along."""
 
-    def __init__(self, chosen: Collection[Any], still: Still) -> None:
+    def __init__(self, chosen: Collection[Any], snapshot: SceneSnapshot) -> None:
         chosen = _without_ground(chosen)
         pinned = {obj for obj in chosen if _is_pinned(obj)}
         self.messages: list[Message] = [warning(sorted(obj.name for obj in pinned), PINNED)] if pinned else []
         self.movers: list[Any] = []
         self.bodies: list[Body] = []
         self.joints: list[Joint] = []
-        self._chosen, self._still = set(chosen) - pinned - still.parts, still
+        self._chosen, self._snapshot = set(chosen) - pinned - snapshot.parts, snapshot
         self._fixed: list[Body] = []
-        self._pieces: list[Piece] = []
-        self._places: dict[int, int] = {}  # a body's index here, by its index in the still
+        self._pieces: list[DrawnMesh] = []
+        self._places: dict[int, int] = {}  # a body's index here, by its index in the snapshot
         self._joint_objects: list[Any] = []
         self._shapes: dict[tuple[int, bool], Hull | Mesh] = {}
-        for index, (obj, body) in enumerate(zip(still.objects, still.bodies, strict=True)):
+        for index, (obj, body) in enumerate(zip(snapshot.objects, snapshot.bodies, strict=True)):
             if obj in self._chosen:
                 self._places[index] = len(self.bodies)
                 free = replace(body, mass=obj.rigid_body.mass, velocity=(0, 0, 0), spin=(0, 0, 0), **FREED)
@@ -49,8 +49,8 @@ class Arrangement:
 
     def add_drawn(self, scene: Any, *, left_out: Collection[Any] = ()) -> None:
         """The chosen objects that are no rigid bodies, and all else that is visible as an obstacle."""
-        rigid, loose = set(self.movers), dict[Any, list[Piece]]()
-        self._pieces = list(drawn_pieces(stage.activate(scene)))
+        rigid, loose = set(self.movers), dict[Any, list[DrawnMesh]]()
+        self._pieces = list(drawn_meshes(evaluation.activate(scene)))
         for piece in self._pieces:
             mover = self._carrier(piece.owner)
             if mover and mover not in rigid:
@@ -75,7 +75,7 @@ class Arrangement:
 
     def add_rigid(self) -> None:
         """The other rigid bodies as obstacles, by their collision shapes. Call it last."""
-        for index, (obj, body) in enumerate(zip(self._still.objects, self._still.bodies, strict=True)):
+        for index, (obj, body) in enumerate(zip(self._snapshot.objects, self._snapshot.bodies, strict=True)):
             if not self._carrier(obj):
                 self._places[index] = len(self.bodies) + len(self._fixed)
                 self._fixed.append(replace(body, mass=0.0, animated=False))
@@ -85,7 +85,7 @@ class Arrangement:
             names = [name for message in self.messages for name in message.objects]
             raise SceneError(f"{listed(names)}: {PINNED}" if names else "Select one or more visible meshes first.")
         self.bodies += self._fixed
-        for joint, obj in zip(self._still.joints, self._still.joint_objects, strict=True):
+        for joint, obj in zip(self._snapshot.joints, self._snapshot.joint_objects, strict=True):
             if joint.a in self._places and joint.b in self._places:
                 self.joints.append(replace(joint, a=self._places[joint.a], b=self._places[joint.b], strength=np.inf))
                 self._joint_objects.append(obj)
@@ -120,7 +120,7 @@ class Arrangement:
             obj = obj.parent
         return obj
 
-    def _compound(self, pieces: Sequence[Piece], origin: Array, *, is_free: bool) -> Compound:
+    def _compound(self, pieces: Sequence[DrawnMesh], origin: Array, *, is_free: bool) -> Compound:
         parts, placement = [], decompose(np.array([piece.matrix for piece in pieces]))
         for piece, position, rotation, scale, shear, is_sheared in zip(
             pieces, *placement, placement.is_sheared(), strict=True
@@ -145,11 +145,11 @@ def _shape(vertices: Array, triangles: Array, is_free: bool) -> Hull | Mesh:
     return Hull(vertices) if is_free and not hollow_radius(vertices, triangles) else Mesh(vertices, triangles)
 
 
-def _corners(piece: Piece) -> Array:
+def _corners(piece: DrawnMesh) -> Array:
     return np.asarray(piece.surface.vertices @ piece.matrix[:3, :3].T + piece.matrix[:3, 3])
 
 
-def _is_solid(piece: Piece) -> bool:
+def _is_solid(piece: DrawnMesh) -> bool:
     """Cutters and cages are drawn as wires."""
     is_cage = piece.owner.display_type in ("WIRE", "BOUNDS") and not piece.owner.rigid_body
     return len(piece.surface.triangles) > 0 and not is_cage

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from ..messages import Message
-from ..read.still import rigid_bodies
+from ..common.messages import Message
+from ..read.snapshot import rigid_bodies
 from ..read.world import last_scene_frame
 from .arrange import separate
 

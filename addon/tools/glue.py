@@ -11,9 +11,10 @@ import bpy
 from mathutils import Vector
 
 from ...core import Scene, SceneError
-from ..messages import Message, counted, warning
-from ..read.still import at_start, read_still
+from ..common.messages import Message, counted, warning
+from ..read.snapshot import read_snapshot
 from ..read.world import world_settings
+from ..run.reading import at_start
 
 NAME = "Glue"
 
@@ -24,33 +25,33 @@ def glue(scene: Any, chosen: Collection[Any], strength: float, gap: float) -> li
 
     chosen = set(chosen)
     with at_start(scene):
-        still = read_still(scene)
-        indices = [index for index, obj in enumerate(still.objects) if obj in chosen]
+        snapshot = read_snapshot(scene)
+        indices = [index for index, obj in enumerate(snapshot.objects) if obj in chosen]
         if len(indices) < 2:
             raise SceneError("Select two or more rigid bodies first. Object > Rigid Body > Add Active makes them.")
         substep_time = world_settings(scene)["substep_time"]
     if not substep_time:
         raise SceneError("At a Speed of 0 a breaking threshold has no meaning. Raise it under Rigid Body World.")
-    bodies = [replace(still.bodies[index], layers=1, margin=0.0) for index in indices]
+    bodies = [replace(snapshot.bodies[index], layers=1, margin=0.0) for index in indices]
     found = touches(Scene(bodies=bodies), gap=gap)
 
-    joined = {frozenset((joint.a, joint.b)) for joint in still.joints}
+    joined = {frozenset((joint.a, joint.b)) for joint in snapshot.joints}
     pairs = [(indices[a], indices[b]) for a, b in found.bodies.tolist()]
     fresh = [k for k, pair in enumerate(pairs) if found.area[k] > 0 and frozenset(pair) not in joined]
     for k, obj in zip(fresh, new_joints(scene, NAME, len(fresh)), strict=True):
         obj.location, obj.empty_display_size = found.centre[k], 0.2 * sqrt(found.area[k])
         obj.rotation_euler = Vector(found.normal[k]).to_track_quat("X", "Z").to_euler()
         joint = obj.rigid_body_constraint
-        joint.object1, joint.object2 = (still.objects[index] for index in pairs[k])
+        joint.object1, joint.object2 = (snapshot.objects[index] for index in pairs[k])
         joint.use_breaking, joint.breaking_threshold = True, strength * found.area[k] * substep_time
 
     messages = [Message("INFO", f"Made {counted(len(fresh), 'joint')}")]
     touching = {index for k, pair in enumerate(pairs) if found.area[k] > 0 for index in pair}
     if already := sum(frozenset(pair) in joined for pair in pairs):
         messages.append(Message("INFO", f"{counted(already, 'pair')} had a joint already, and kept it"))
-    if alone := [still.objects[index].name for index in indices if index not in touching]:
+    if alone := [snapshot.objects[index].name for index in indices if index not in touching]:
         messages.append(warning(alone, "has no face against another selected body. Move it closer, or raise Gap."))
-    if strangers := sorted(obj.name for obj in chosen - {*still.objects, *still.parts} if obj.type == "MESH"):
+    if strangers := sorted(obj.name for obj in chosen - {*snapshot.objects, *snapshot.parts} if obj.type == "MESH"):
         messages.append(warning(strangers, "is not a rigid body, so it was not glued."))
     return messages
 

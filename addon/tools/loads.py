@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...core import SceneError
-from .. import joint_loads
-from ..messages import Message, warning
-from ..read.scene import read_shot
+from ..common.messages import Message, warning
+from ..run import joint_loads
+from ..run.reading import read_shot
 
 
 def check_loads(scene: Any) -> list[Message]:

@@ -9,7 +9,7 @@ import numpy as np
 from mathutils import Euler, Matrix, Quaternion
 
 from ...core import Body
-from ..transforms import Array
+from ..common.transforms import Array
 
 UNMOVED = 1e-7
 

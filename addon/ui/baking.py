@@ -9,10 +9,10 @@ from typing import Any
 import bpy
 from bpy.types import Operator
 
-from .. import background, warming
-from ..bake import bake, free
-from ..messages import Message
-from ..properties import redraw, settings_of
+from ..common.messages import Message
+from ..run import background, warming
+from ..run.bake import bake, free
+from ..settings.properties import redraw, settings_of
 from .common import FAULTS, Tool, fault_text
 
 TICK = 0.1  # seconds between redraws, at least
@@ -25,10 +25,10 @@ def is_baking() -> bool:
 
 
 def draw_progress(layout: Any, context: Any) -> None:
-    if worker := background.current():
-        factor, text = worker.status()
+    if thread := background.current():
+        factor, text = thread.status()
         row = layout.row(align=True)
-        row.progress(factor=factor, text=WAITING if not worker.is_alive() and _is_editing(context) else text)
+        row.progress(factor=factor, text=WAITING if not thread.is_alive() and _is_editing(context) else text)
         row.operator(CAIRN_OT_stop_bake.bl_idname, text="", icon="PANEL_CLOSE")
 
 
@@ -88,38 +88,38 @@ class CAIRN_OT_bake(Tool):
             bpy.ops.screen.animation_cancel(restore_frame=False)
         try:
             warming.require_packages()
-            self._worker = background.start(context.scene)
+            self._thread = background.start(context.scene)
         except FAULTS as error:
             return self._refuse(error)
         timer = context.window_manager.event_timer_add(TICK, window=context.window)
-        self._worker.on_end, self._has_announced = partial(_tidy, timer), False
+        self._thread.on_end, self._has_announced = partial(_tidy, timer), False
         self._drawn_at = self._next_draw = 0.0
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Any) -> Any:
-        worker = self._worker
-        if worker is not background.current():
+        thread = self._thread
+        if thread is not background.current():
             return {"CANCELLED", "PASS_THROUGH"}
         if event.type == "ESC" and event.value == "PRESS":
-            worker.job.is_stopped = True
+            thread.job.is_stopped = True
             return {"RUNNING_MODAL"}
         if event.type != "TIMER":
             return {"PASS_THROUGH"}
-        if worker.scene() is None or (worker.job.is_stopped and not worker.job.solving.done):
+        if thread.scene() is None or (thread.job.is_stopped and not thread.job.solving.done):
             background.end()
             self.report({"INFO"}, "The bake was stopped, and changed nothing")
             return {"CANCELLED"}
-        self._show(context, at_once=not worker.is_alive())
-        if worker.is_alive() or (not worker.error and (_is_editing(context) or _is_transforming(context))):
+        self._show(context, at_once=not thread.is_alive())
+        if thread.is_alive() or (not thread.error and (_is_editing(context) or _is_transforming(context))):
             return {"PASS_THROUGH"}
         if not self._has_announced:  # the window gets one more turn, to say that keys are being written
             self._has_announced = True
             return {"PASS_THROUGH"}
-        return self._finish(worker)
+        return self._finish(thread)
 
     def cancel(self, context: Any) -> None:
-        if self._worker is background.current():
+        if self._thread is background.current():
             background.end()
 
     def _show(self, context: Any, *, at_once: bool) -> None:
@@ -131,16 +131,16 @@ class CAIRN_OT_bake(Tool):
             redraw(context.window_manager)
             self._drawn_at = now
 
-    def _finish(self, worker: background.Worker) -> Any:
+    def _finish(self, thread: background.BakeThread) -> Any:
         try:
-            if worker.error:
-                raise worker.error
-            messages = worker.job.finish(worker.scene())
+            if thread.error:
+                raise thread.error
+            messages = thread.job.finish(thread.scene())
         except FAULTS as error:
             return self._refuse(error)
         finally:
             background.end()
-        self.tell(_with_summary(worker.scene(), messages))
+        self.tell(_with_summary(thread.scene(), messages))
         return {"FINISHED"}
 
     def _refuse(self, error: BaseException) -> Any:
@@ -156,8 +156,8 @@ class CAIRN_OT_stop_bake(Operator):
     bl_options = {"INTERNAL"}
 
     def execute(self, context: Any) -> Any:
-        if worker := background.current():
-            worker.job.is_stopped = True
+        if thread := background.current():
+            thread.job.is_stopped = True
         return {"FINISHED"}
 
 

@@ -10,9 +10,9 @@ from typing import Any
 from bpy.types import Operator, Panel
 
 from ...core import SceneError
-from .. import background, warming
-from ..messages import Message
-from ..properties import redraw
+from ..common.messages import Message
+from ..run import background, warming
+from ..settings.properties import redraw
 
 LETTER_WIDTH = 5.8  # pixels at an interface scale of 1
 INDENT = 80  # pixels for margins and the icon

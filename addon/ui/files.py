@@ -11,10 +11,10 @@ from bpy.props import BoolProperty, StringProperty
 
 from ...core import SceneError
 from ...core.files import FileError, load_cache, save_scene
-from ..bake import keep
-from ..messages import Message, counted
-from ..properties import settings_of
-from ..read.scene import read_shot
+from ..common.messages import Message, counted
+from ..run.bake import keep
+from ..run.reading import read_shot
+from ..settings.properties import settings_of
 from .common import Tool
 from .panels import SubPanel
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..instances.settings import is_instancer
-from ..properties import settings_of
+from ..settings.instances import is_instancer
+from ..settings.properties import settings_of
 from .common import PhysicsPanel, paragraph, property_layout
 
 

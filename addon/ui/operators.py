@@ -6,10 +6,10 @@ from typing import Any
 
 from bpy.props import EnumProperty, FloatProperty
 
+from ..common.messages import Message
 from ..examples.catalogue import EXAMPLES, add_example
-from ..messages import Message
-from ..properties import settings_of
-from ..results import show_messages
+from ..settings.properties import settings_of
+from ..settings.results import show_messages
 from ..tools.arrange import separate, settle
 from ..tools.glue import glue
 from ..tools.loads import check_loads

@@ -6,16 +6,16 @@ from typing import Any
 
 from bpy.types import Panel
 
-from .. import joint_loads, warming
-from ..bake import is_outdated
-from ..instances.settings import is_instancer
-from ..keys.record import is_marked
-from ..properties import settings_of
-from ..watch import Watched
+from ..common.record import is_marked
+from ..run import joint_loads, warming
+from ..run.bake import is_outdated
+from ..settings.instances import is_instancer
+from ..settings.properties import settings_of
 from .baking import draw_progress, is_baking
 from .common import PhysicsPanel, paragraph, property_layout
 from .menus import TOOLS
 from .problems import draw_messages
+from .watch import Watched
 
 OVERLAYS = ("show_shapes", "show_centres", "show_contacts", "show_loads")
 

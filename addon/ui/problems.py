@@ -8,10 +8,10 @@ import bpy
 from bpy.props import IntProperty
 
 from ...core import SceneError
-from ..bake import check
-from ..messages import Message, counted, listed
-from ..properties import settings_of
-from ..results import message_of, show_messages
+from ..common.messages import Message, counted, listed
+from ..run.bake import check
+from ..settings.properties import settings_of
+from ..settings.results import message_of, show_messages
 from ..tools.fixes import FIXES, extend_range
 from .common import Tool, paragraph, wrapped
 

@@ -6,9 +6,9 @@ import bpy  # isort: skip (mathutils exists only once bpy is loaded)
 import numpy as np
 from mathutils import Matrix, Quaternion, Vector
 
-from cairn.addon.curves import all_curves
-from cairn.addon.keys.write import write_keys
-from cairn.addon.read.scene import read_shot
+from cairn.addon.common.curves import all_curves
+from cairn.addon.run.reading import read_shot
+from cairn.addon.write.keys import write_keys
 from cairn.core import Motion
 from cairn.core.model.keyed import value_at
 

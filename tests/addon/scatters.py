@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 
-from cairn.addon.instances.graph import Graph
+from cairn.addon.nodes.graph import Graph
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import assign
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cairn
-from cairn.addon import background
+from cairn.addon.run import background
 from cairn.tests.addon.helpers import UNDAMPED, cube, floor, places, play, set_range, snapshot
 
 

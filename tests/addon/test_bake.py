@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 import pytest
 
-from cairn.addon.bake import bake
+from cairn.addon.run.bake import bake
 from cairn.tests.addon.helpers import (
     UNDAMPED,
     add_field,

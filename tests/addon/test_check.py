@@ -3,7 +3,7 @@
 import bpy
 import pytest
 
-from cairn.addon.results import message_of
+from cairn.addon.settings.results import message_of
 from cairn.tests.addon.helpers import (
     UNDAMPED,
     animate,

@@ -13,8 +13,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from cairn.addon import bake, solving
-from cairn.addon.keys import write
+from cairn.addon.run import bake, solving
+from cairn.addon.write import keys
 from cairn.tests.addon.helpers import UNDAMPED, cube, floor, joint, new_scene, places, play, reload, set_range, snapshot
 from cairn.tests.addon.rigs import RIGS, rigged
 
@@ -27,9 +27,9 @@ FULL_DISK = OSError(errno.ENOSPC, "No space left on device")
     [
         (bake, "surface_messages", FULL_DISK, "No space left"),
         (bake, "overlap_messages", ImportError("libLLVM is damaged"), "libLLVM.*Install the Cairn zip"),
-        (solving.Solving, "_keep_loads", MemoryError(), "out of memory"),
-        (write, "delta_channels", FULL_DISK, "No space left"),
-        (write, "delta_channels", ZeroDivisionError("a bug"), "a bug"),
+        (solving.SolverRun, "_keep_loads", MemoryError(), "out of memory"),
+        (keys, "delta_channels", FULL_DISK, "No space left"),
+        (keys, "delta_channels", ZeroDivisionError("a bug"), "a bug"),
     ],
 )
 def test_a_fault_at_any_stage_leaves_the_previous_bake(scene, monkeypatch, owner, stage, error, words):

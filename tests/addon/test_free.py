@@ -6,8 +6,8 @@ import bpy
 import numpy as np
 import pytest
 
-from cairn.addon.curves import all_curves
-from cairn.addon.keys import free, write
+from cairn.addon.common.curves import all_curves
+from cairn.addon.write import free, keys
 from cairn.core import SceneError
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import animate, cube, key, moved, play, snapshot, start_poses
@@ -89,7 +89,7 @@ def test_freeing_leaves_another_scenes_bake_alone(scene):
 
 
 @pytest.mark.parametrize("is_baked", [False, True])
-@pytest.mark.parametrize("failing", [(write, "delta_channels", 0), (free, "bind", 1)])
+@pytest.mark.parametrize("failing", [(keys, "delta_channels", 0), (free, "bind", 1)])
 def test_a_failure_while_writing_changes_nothing(scene, monkeypatch, is_baked, failing):
     bodies = [rigged("AXIS_ANGLE"), rigged("own_keys"), rigged("body_parent"), rigged("XYZ")]
     if is_baked:
@@ -106,7 +106,7 @@ def test_a_failure_while_writing_changes_nothing(scene, monkeypatch, is_baked, f
 
     monkeypatch.setattr(module, name, fail_once)
     with pytest.raises(MemoryError):
-        write.write_keys(scene, shot, helpers.motion_of(shot, lambda frame: helpers.tumble(2 * frame)))
+        keys.write_keys(scene, shot, helpers.motion_of(shot, lambda frame: helpers.tumble(2 * frame)))
     assert snapshot() == before
     assert not is_baked or np.array_equal(play(bodies), shown)
 
@@ -128,10 +128,10 @@ def test_a_motion_that_does_not_fit_is_refused(scene):
     shot = helpers.read()
     motion = helpers.motion_of(shot)
     with pytest.raises(SceneError, match="not simulated from"):
-        write.write_keys(scene, shot, dataclasses.replace(motion, position=motion.position[:, :0]))
+        keys.write_keys(scene, shot, dataclasses.replace(motion, position=motion.position[:, :0]))
     motion.position[5] = np.nan
     with pytest.raises(SceneError, match='"Body": the motion is not finite'):
-        write.write_keys(scene, shot, motion)
+        keys.write_keys(scene, shot, motion)
 
 
 def test_a_bake_by_a_newer_cairn_is_left_alone():

@@ -5,7 +5,7 @@ from itertools import product
 import bpy
 import pytest
 
-from cairn.addon import joint_loads
+from cairn.addon.run import joint_loads
 from cairn.tests.addon.helpers import assign, cube, places, read, select
 
 WEIGHT = 100 * 9.81

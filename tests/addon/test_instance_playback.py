@@ -9,8 +9,8 @@ import pytest
 from mathutils import Quaternion, Vector
 
 import cairn
-from cairn.addon.keys.record import LABEL
-from cairn.addon.keys.write import write_keys
+from cairn.addon.common.record import LABEL
+from cairn.addon.write.keys import write_keys
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import animate, assign, cube, key, mesh, motion_of, moved, read, rigid
 from cairn.tests.addon.scatters import collection_instance, collection_of, drawn, scatter, state
@@ -245,7 +245,7 @@ def test_a_stored_bake_plays_and_frees(name):
 
 
 if __name__ == "__main__":
-    from cairn.addon.keys.record import VERSION
+    from cairn.addon.common.record import VERSION
 
     cairn.register()
     try:

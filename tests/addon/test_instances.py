@@ -4,8 +4,8 @@ import bpy
 import numpy as np
 import pytest
 
-from cairn.addon.bake import Job, bake, is_outdated
 from cairn.addon.read import instances as reading
+from cairn.addon.run.bake import BakeJob, bake, is_outdated
 from cairn.core import Box, Compound, Hull, Keyed, Mesh, SceneError, Sphere
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import animate, assign, cube, mesh, plain, play, read, rigid, set_range
@@ -141,7 +141,7 @@ def test_a_stopped_bake_keeps_its_frames_and_replaces_the_earlier_one(scene):
     rigid(scatter(ROW), linear_damping=0)
     before = state()
     bake(scene)
-    job = Job(scene)
+    job = BakeJob(scene)
     job.solve(lambda done, _: setattr(job, "is_stopped", done == 6))
     job.finish(scene)
     assert [*heights(7), *heights(13)] == pytest.approx([3 - G * 0.25**2 / 2] * 4, abs=2e-3)

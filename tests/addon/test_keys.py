@@ -6,9 +6,9 @@ import pytest
 from mathutils import Matrix, Quaternion, Vector
 
 import cairn
-from cairn.addon.curves import all_curves
-from cairn.addon.keys import action, write
-from cairn.addon.keys.free import free_keys
+from cairn.addon.common.curves import all_curves
+from cairn.addon.write import action, keys
+from cairn.addon.write.free import free_keys
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import animate, armature, assign, cube, key, moved, play, snapshot, start_poses
 from cairn.tests.addon.rigs import RIGS, rigged
@@ -73,7 +73,7 @@ def test_resting_spans_and_still_bodies_cost_no_keys():
 
 def test_many_bodies_are_split_over_actions_and_batches(monkeypatch):
     monkeypatch.setattr(action, "SLOTS_IN_ACTION", 2)
-    monkeypatch.setattr(write, "BATCH", 3 * 13)
+    monkeypatch.setattr(keys, "BATCH", 3 * 13)
     bodies = [rigged(name) for name in ("XYZ", "own_keys", "still_parent", "driven", "mirrored")]
     before, starts = snapshot(), play(bodies, [1])[0]
     key()
@@ -146,5 +146,5 @@ def test_a_short_motion_holds_its_last_pose(scene):
     shot.scene.frames, frames = 4, shot.scene.frames
     motion = helpers.motion_of(shot)
     shot.scene.frames = frames
-    write.write_keys(scene, shot, motion)
+    keys.write_keys(scene, shot, motion)
     assert play([body], [5, 13])[:, 0] == pytest.approx(moved(start, [4, 4]), abs=1e-4)

@@ -5,8 +5,8 @@ import contextlib
 import bpy
 import pytest
 
-from cairn.addon.bake import is_outdated
-from cairn.addon.fingerprint import fingerprint
+from cairn.addon.run.bake import is_outdated
+from cairn.addon.run.fingerprint import fingerprint
 from cairn.tests.addon.helpers import animate, assign, cube, empty, field, floor, joint, mesh, reload, select
 from cairn.tests.addon.rigs import RIGS, rigged
 

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
-from cairn.addon.overlays.marks import LOAD_RAMP, OVERLAP, Preview, overlay_marks
+from cairn.addon.ui.overlays.marks import LOAD_RAMP, OVERLAP, Preview, overlay_marks
 from cairn.core import Simulation
 from cairn.tests.addon.helpers import assign, cube, floor, joint, read, snapshot
 

@@ -4,8 +4,8 @@ import bpy
 import numpy as np
 import pytest
 
-from cairn.addon.read import stage
-from cairn.addon.read.timeline import Timeline
+from cairn.addon.read import evaluation
+from cairn.addon.read.sampler import FrameSampler
 from cairn.core import Keyed
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import animate, assign, body_named, cube, drive, joint, plain, play, read, snapshot
@@ -17,8 +17,8 @@ RAMP = np.arange(13) / 12
 @pytest.fixture
 def visits(monkeypatch):
     """The scene and frame of every evaluation that reading asks for."""
-    seen, real = [], stage.visit
-    monkeypatch.setattr(stage, "visit", lambda *at: (seen.append((at[0].name, at[1])), real(*at)))
+    seen, real = [], evaluation.visit
+    monkeypatch.setattr(evaluation, "visit", lambda *at: (seen.append((at[0].name, at[1])), real(*at)))
     return seen
 
 
@@ -84,9 +84,9 @@ def test_a_few_movers_among_many_are_walked_apart_with_the_same_result(scene, vi
         scene.collection.objects.link(bpy.data.objects.new(f"Prop {number}", None))
     before = snapshot()
     apart = read()
-    assert visits[-1] == (stage.NAME, 13)
+    assert visits[-1] == (evaluation.NAME, 13)
     assert snapshot() == before
-    monkeypatch.setattr(Timeline, "_suits_stage", lambda _: False)
+    monkeypatch.setattr(FrameSampler, "_suits_temporary_scene", lambda _: False)
     together = read()
     assert plain([apart.scene, apart.targets]) == plain([together.scene, together.targets])
 

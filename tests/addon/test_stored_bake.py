@@ -9,7 +9,7 @@ import bpy
 import pytest
 
 import cairn
-from cairn.addon.keys.record import VERSION
+from cairn.addon.common.record import VERSION
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import moved, play, snapshot, start_poses
 from cairn.tests.addon.rigs import rigged

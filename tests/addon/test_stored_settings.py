@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import cairn
-from cairn.addon.events import RECORD, VERSION
+from cairn.addon.write.events import RECORD, VERSION
 from cairn.tests.addon.helpers import assign, ball, floor, new_scene
 
 FIXTURES = Path(__file__).parent / "fixtures"

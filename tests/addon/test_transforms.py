@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from mathutils import Euler, Quaternion
 
-from cairn.addon.transforms import decompose, from_euler, to_euler
+from cairn.addon.common.transforms import decompose, from_euler, to_euler
 
 
 @pytest.mark.parametrize("order", ["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"])

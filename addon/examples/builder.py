@@ -1,0 +1,127 @@
+"""Makes the bodies and joints of an example."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import bmesh
+import bpy
+from mathutils import Matrix, Vector
+
+Triple = Sequence[float] | Any
+COLOURS = {
+    "Ground": (0.3, 0.31, 0.33, 1),
+    "Steel": (0.12, 0.14, 0.17, 1),
+    "Brick": (0.7, 0.25, 0.12, 1),
+    "Concrete": (0.7, 0.68, 0.62, 1),
+    "Paint": (0.1, 0.35, 0.7, 1),
+}
+NO_LAYERS = (False,) * 20
+UNTURNED = (0.0, 0.0, 0.0)
+
+
+class ExampleBuilder:
+    """Places are measured from the 3D cursor. A mass of 0 makes a body Passive."""
+
+    def __init__(self, scene: Any, name: str) -> None:
+        context: Any = bpy.context
+        if is_first := not scene.rigidbody_world:
+            with context.temp_override(scene=scene):
+                bpy.ops.rigidbody.world_add()
+        world = self.world = scene.rigidbody_world
+        if is_first:
+            world.point_cache.frame_start, world.point_cache.frame_end = scene.frame_start, scene.frame_end
+        world.collection = world.collection or bpy.data.collections.new("RigidBodyWorld")
+        world.constraints = world.constraints or bpy.data.collections.new("RigidBodyConstraints")
+        self.substep_time = world.time_scale * scene.render.fps_base / scene.render.fps / world.substeps_per_frame
+        self._collection = bpy.data.collections.new(name)
+        scene.collection.children.link(self._collection)
+        self._origin = scene.cursor.location.copy()
+        self._meshes: dict[Any, Any] = {}
+
+    def body(
+        self,
+        name: str,
+        shape: str,
+        size: Triple,
+        at: Triple,
+        mass: float,
+        look: str,
+        turn: Triple = UNTURNED,
+        **values: Any,
+    ) -> Any:
+        obj = self._place(name, self._mesh(name, shape, tuple(size), look), at, turn)
+        self.world.collection.objects.link(obj)
+        _assign(obj.rigid_body, collision_shape=shape, **({"mass": mass} if mass else {"type": "PASSIVE"}), **values)
+        return obj
+
+    def ground(self, width: float, length: float, **values: Any) -> Any:
+        return self.body("Ground", "BOX", (width, length, 0.4), (0, 0, -0.2), 0, "Ground", friction=1, **values)
+
+    def joint(self, kind: str, first: Any, second: Any, at: Triple, turn: Triple = UNTURNED, **values: Any) -> Any:
+        obj = self._place("Joint", None, at, turn)
+        obj.empty_display_size = 0.08
+        self.world.constraints.objects.link(obj)
+        _assign(obj.rigid_body_constraint, type=kind, object1=first, object2=second, **values)
+        return obj.rigid_body_constraint
+
+    def string(self, body: Any, end: Triple) -> None:
+        """For the look alone: from the body's origin to a point in its own axes."""
+        way = Vector(end)
+        obj = self._place("String", self._mesh("String", "CYLINDER", (0.012, 0.012, way.length), "Concrete"), (0, 0, 0))
+        obj.parent, obj.location, obj.rotation_euler = body, way / 2, way.to_track_quat("Z", "Y").to_euler()
+
+    def _place(self, name: str, mesh: Any, at: Triple, turn: Triple = UNTURNED) -> Any:
+        obj: Any = bpy.data.objects.new(name, mesh)
+        obj.location, obj.rotation_euler = self._origin + Vector(at), turn
+        self._collection.objects.link(obj)
+        return obj
+
+    def _mesh(self, name: str, shape: str, size: tuple[float, ...], look: str) -> Any:
+        if (shape, size, look) not in self._meshes:
+            mesh = self._meshes[shape, size, look] = bpy.data.meshes.new(name)
+            _fill(mesh, shape, size)
+            mesh.materials.append(_material(look))
+        return self._meshes[shape, size, look]
+
+
+def limits(kind: str, **ranges: tuple[float, float]) -> dict[str, Any]:
+    """The settings that limit some of the `lin` or `ang` axes."""
+    values: dict[str, Any] = {}
+    for axis, (lower, upper) in ranges.items():
+        values |= {f"use_limit_{kind}_{axis}": True, f"limit_{kind}_{axis}_lower": lower}
+        values[f"limit_{kind}_{axis}_upper"] = upper
+    return values
+
+
+def _assign(owner: Any, **values: Any) -> None:
+    for name, value in values.items():
+        setattr(owner, name, value)
+
+
+def _fill(mesh: Any, shape: str, size: tuple[float, ...]) -> None:
+    made, stretch = bmesh.new(), Matrix.Diagonal((*size, 1))
+    if shape == "BOX":
+        bmesh.ops.create_cube(made, size=1, matrix=stretch)
+    elif shape == "CYLINDER":
+        bmesh.ops.create_cone(made, cap_ends=True, segments=24, radius1=0.5, radius2=0.5, depth=1, matrix=stretch)
+    else:
+        bmesh.ops.create_uvsphere(made, u_segments=24, v_segments=12, radius=size[0] / 2)
+        for vertex in made.verts if shape == "CAPSULE" else ():
+            vertex.co.z += (size[2] - size[0]) / (2 if vertex.co.z > -1e-6 else -2)
+        for face in made.faces:
+            face.smooth = True
+    made.to_mesh(mesh)
+    made.free()
+
+
+def _material(look: str) -> Any:
+    material: Any = bpy.data.materials.get(f"Cairn {look}")
+    if material is None:
+        material = bpy.data.materials.new(f"Cairn {look}")
+        material.diffuse_color = COLOURS[look]
+        for node in material.node_tree.nodes if material.node_tree else ():
+            if node.type == "BSDF_PRINCIPLED":
+                node.inputs["Base Color"].default_value = COLOURS[look]
+    return material

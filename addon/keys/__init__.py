@@ -1,1 +1,0 @@
-"""Motion as keyframes, and their removal. The user's own animation survives both."""

@@ -1,1 +1,0 @@
-"""What Cairn draws in the 3D viewport."""

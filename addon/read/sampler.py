@@ -1,0 +1,89 @@
+"""The one walk along the timeline. Readers first say what they follow; if nothing can change, no frame is visited."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from typing import Any
+
+import bpy
+
+from ..common.curves import animated_paths
+from . import evaluation
+from .dependencies import has_frame_handlers, moves_by_keys_alone
+from .tracks import Track, Values
+
+LEAST_STATIC_OBJECTS = 100  # fewer do not repay building a second scene
+
+
+class FrameSampler:
+    """A context manager: inside it the scene stands at the first frame, and afterwards where the user left it."""
+
+    def __init__(self, scene: Any, frames: range) -> None:
+        self.frames = frames
+        self._scene = scene
+        self._samplers: list[Callable[[], None]] = []
+        self._owners: set[Any] = set()
+        self._needs_real_scene = has_frame_handlers()
+
+    @classmethod
+    def standing(cls, scene: Any) -> FrameSampler:
+        """Of the present frame alone. It is neither entered nor walked, so it changes nothing."""
+        sampler = cls(scene, range(scene.frame_current, scene.frame_current + 1))
+        sampler.depsgraph = evaluation.activate(scene)
+        return sampler
+
+    def __enter__(self) -> FrameSampler:
+        self._user_time = self._scene.frame_current, self._scene.frame_subframe
+        self.depsgraph = evaluation.activate(self._scene)
+        evaluation.visit(self._scene, self.frames[0])
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._samplers or self._user_time != (self._scene.frame_current, self._scene.frame_subframe):
+            self._scene.frame_set(self._user_time[0], subframe=self._user_time[1])
+
+    def follow(self, owners: Iterable[Any], sample: Callable[[], None], *, reads_meshes: bool = False) -> None:
+        """Has `sample` called on every frame after the first."""
+        self._owners.update(owners)
+        self._samplers.append(sample)
+        self._needs_real_scene |= reads_meshes
+
+    def track(self, owner: Any, prefixes: tuple[str, ...], convert: Callable[[], Values]) -> Track:
+        """Follows the settings of `owner` whose data paths start with one of `prefixes`."""
+        paths = []
+        if owner.animation_data:
+            paths = [path for path in animated_paths(owner) if path.startswith(prefixes) and _exists(owner, path)]
+        track = Track(convert, owner, paths)
+        if paths:
+            self.follow([owner], track.sample)
+        return track
+
+    def walk(self) -> None:
+        if not self._samplers:
+            return
+        with (
+            evaluation.temporary_scene(self._scene, self._owners)
+            if self._suits_temporary_scene()
+            else nullcontext(self._scene) as scene
+        ):
+            for frame in self.frames[1:]:
+                evaluation.visit(scene, frame)
+                for sample in self._samplers:
+                    sample()
+
+    def _suits_temporary_scene(self) -> bool:
+        static = len(self._scene.objects) - len(self._owners)
+        return (
+            not self._needs_real_scene
+            and static >= max(LEAST_STATIC_OBJECTS, len(self._owners))
+            and all(isinstance(owner, bpy.types.Object) and moves_by_keys_alone(owner) for owner in self._owners)
+        )
+
+
+def _exists(owner: Any, path: str) -> bool:
+    try:
+        owner.path_resolve(path)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,49 @@
+"""The rigid bodies and joints as they stand at this moment, for tools and overlays."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...core import Body, Joint
+from ..common.messages import WarningLog
+from ..settings.properties import settings_of
+from . import evaluation
+from .bodies import BodyReader
+from .joints import JointReader
+from .participants import find_participants
+from .poses import ObjectPoses
+from .sampler import FrameSampler
+from .world import world_settings
+
+
+@dataclass(frozen=True)
+class SceneSnapshot:
+    objects: list[Any] = field(default_factory=list)  # one for each body
+    bodies: list[Body] = field(default_factory=list)
+    joints: list[Joint] = field(default_factory=list)
+    joint_objects: list[Any] = field(default_factory=list)
+    parts: set[Any] = field(default_factory=set)  # of compounds
+
+
+def rigid_bodies(scene: Any) -> set[Any]:
+    world = scene.rigidbody_world
+    members = world.collection.all_objects if world and world.collection else ()
+    return {obj for obj in members if obj.type == "MESH" and obj.rigid_body}
+
+
+def read_snapshot(scene: Any) -> SceneSnapshot:
+    """Changes nothing, not even for a while. Warnings are left to Check."""
+    if not rigid_bodies(scene):
+        return SceneSnapshot()
+    log, sampler = WarningLog(), FrameSampler.standing(scene)
+    participants = find_participants(scene, evaluation.view_layer_of(scene), log)
+    parts = [part for children in participants.parts.values() for part in children]
+    poses = ObjectPoses(sampler, [*dict.fromkeys(participants.bodies + parts + participants.joints)], [])
+    bodies, _ = BodyReader(participants, sampler, poses, log, settings_of(scene).centre_of_mass).finish(
+        defaultdict(set)
+    )
+    joints = JointReader(participants, sampler, poses, log).finish(world_settings(scene)["substep_time"])
+    by_name = {obj.name: obj for obj in participants.joints}
+    return SceneSnapshot(participants.bodies, bodies, joints, [by_name[joint.name] for joint in joints], set(parts))

@@ -1,0 +1,1 @@
+"""A bake from start to end, with or without a window."""

@@ -1,0 +1,205 @@
+"""A number that changes when anything that a bake depends on is edited.
+
+It is the same on any frame, with or without a bake, and after renaming or reloading. Reading it changes nothing.
+"""
+
+from __future__ import annotations
+
+import marshal
+from array import array
+from collections.abc import Callable, Iterable
+from functools import cache
+from operator import attrgetter
+from typing import Any
+from zlib import crc32
+
+import bpy
+import numpy as np
+
+from ..common.curves import all_curves
+from ..common.record import DELTAS, LABEL, RECORD, is_marked
+from ..settings.properties import stored_settings
+
+TRANSFORM = ("location", "rotation_euler", "rotation_quaternion", "scale", "delta_scale")
+LOCKS = ("lock_location", "lock_rotation")
+JOINT = ("type", "enabled", "disable_collisions", "use_breaking", "breaking_threshold")
+WORLD = (
+    *("gravity", "use_gravity", "cairn.quality", "cairn.centre_of_mass"),
+    *(f"render.{name}" for name in ("fps", "fps_base", "frame_map_old", "frame_map_new")),
+    *(f"rigidbody_world.{name}" for name in ("time_scale", "substeps_per_frame")),
+    *(f"rigidbody_world.point_cache.{name}" for name in ("frame_start", "frame_end")),
+)
+PLAIN = {bool, int, float, str}
+# These show in the interface alone.
+IDLE = {"name", "active", "is_active", "select", "show_expanded", "show_render", "show_in_editmode", "show_on_cage"}
+
+
+def fingerprint(scene: Any) -> str:
+    world = scene.rigidbody_world
+    if world is None:
+        return "none"
+    members = {obj for group in (world.collection, world.constraints) if group for obj in group.all_objects}
+    members.update([obj for obj in scene.objects if obj not in members and _takes_part(obj)])
+    keyed, digest = _curves(scene)
+    digest = _settings(scene, WORLD, keyed, "", digest)
+    digest = _struct(world.effector_weights, keyed, digest)
+    return f"{digest + _Objects().digest(members):x}"
+
+
+def _takes_part(obj: Any) -> bool:
+    """Fields and instancers do, and so does a body that a bake has taken out of the world's collection."""
+    if obj.field and obj.field.type != "NONE" and not obj.hide_viewport:
+        return True
+    return "collections" in _record(obj) or bool(_edited(stored_settings(obj), set()))
+
+
+def _record(obj: Any) -> Any:
+    record = obj.get(RECORD)
+    return record if hasattr(record, "get") else {}
+
+
+class _Objects:
+    def __init__(self) -> None:
+        self._meshes: dict[Any, int] = {}
+        self._rows = {obj: row for row, obj in enumerate(bpy.data.objects)}
+        self._transforms = np.hstack([_column(name) for name in TRANSFORM + LOCKS])
+        self._deltas = np.hstack([_column(name) for name in DELTAS])
+
+    def digest(self, members: Iterable[Any]) -> int:
+        """Of these objects and all that they point at. It is a sum, so that their order does not count."""
+        found: dict[Any, tuple[int, list[Any]]] = {None: (0, [])}
+        waiting = list(members)
+        while waiting:
+            if (obj := waiting.pop()) not in found:
+                found[obj] = self._object(obj)
+                waiting += found[obj][1]
+        return sum(crc32(array("I", [found[link][0] for link in links]), own) for own, links in found.values())
+
+    def _object(self, obj: Any) -> tuple[int, list[Any]]:
+        """Its own digest, and the objects that it points at."""
+        keyed, digest = _curves(obj)
+        row, record = self._rows[obj], _record(obj)
+        if keyed:
+            digest = _settings(obj, TRANSFORM + LOCKS, keyed, "", digest)
+        else:
+            digest = crc32(self._transforms[row], digest)
+        if DELTAS[0] in record:
+            digest = crc32(array("f", [value for path in DELTAS for value in record[path]]), digest)
+        elif keyed.isdisjoint(DELTAS):
+            digest = crc32(self._deltas[row], digest)
+        linked = [obj.parent]
+        if body := obj.rigid_body:
+            digest = _settings(body, _body_names(body.use_margin), keyed, "rigid_body.", digest)
+        if edited := _edited(stored_settings(obj), keyed):
+            digest = crc32(repr(edited).encode(), digest)
+        if joint := obj.rigid_body_constraint:
+            names = JOINT if joint.type in ("FIXED", "POINT") else _names(joint.__class__)
+            digest = _settings(joint, names, keyed, "rigid_body_constraint.", digest)
+            linked += joint.object1, joint.object2
+        if (field := obj.field) and field.type != "NONE":
+            digest = _struct(field, keyed, digest)
+        for item in (*obj.modifiers, *obj.constraints) if obj.modifiers or obj.constraints else ():
+            if not item.name.startswith(LABEL):
+                digest = _struct(item, keyed, digest)
+                aims = getattr(item, "target", None), getattr(item, "object", None)
+                linked += [aim for aim in aims if isinstance(aim, bpy.types.Object)]
+        return crc32(array("I", [self._mesh(obj)]), digest), linked
+
+    def _mesh(self, obj: Any) -> int:
+        if obj.type != "MESH":
+            return 0
+        mesh = obj.data
+        if mesh not in self._meshes:
+            points = np.empty(3 * len(mesh.vertices), np.float32)
+            if len(points) and not mesh.is_editmode:  # far quicker
+                mesh.attributes["position"].data.foreach_get("vector", points)
+            else:
+                mesh.vertices.foreach_get("co", points)
+            digest = crc32(points, len(mesh.loops))
+            if keys := mesh.shape_keys:
+                keyed, curves = _curves(keys)
+                digest ^= curves
+                for block in keys.key_blocks:
+                    digest = _struct(block, keyed, digest)
+            self._meshes[mesh] = digest
+        return self._meshes[mesh]
+
+
+def _column(name: str) -> Any:
+    values = np.empty((len(bpy.data.objects), 4 if "quaternion" in name else 3), bool if name in LOCKS else np.float32)
+    bpy.data.objects.foreach_get(name, values.ravel())
+    return values.astype(np.float32)
+
+
+def _curves(owner: Any) -> tuple[set[str], int]:
+    """The user's own animation: its paths, and a digest."""
+    paths, digest = set(), 0
+    for curve in all_curves(owner) if owner.animation_data else ():
+        path = curve.data_path
+        if path == "rigidbody_world.enabled" or (path in DELTAS and is_marked(curve.id_data)):
+            continue
+        points = np.empty((3, 2 * len(curve.keyframe_points)), np.float32)
+        for name, row in zip(("co", "handle_left", "handle_right"), points, strict=True):
+            curve.keyframe_points.foreach_get(name, row)
+        easing = [key.interpolation for key in curve.keyframe_points[:50]]
+        about = path, curve.array_index, curve.mute, easing, curve.driver and curve.driver.expression
+        digest ^= crc32(points, crc32(repr(about).encode()))
+        paths.add(path)
+    return paths, digest
+
+
+@cache
+def _body_names(use_margin: bool) -> tuple[str, ...]:
+    """Bullet overwrites an unused margin by itself."""
+    return tuple(name for name in _names(bpy.types.RigidBodyObject) if use_margin or name != "collision_margin")
+
+
+@cache
+def _names(kind: Any) -> tuple[str, ...]:
+    return tuple(
+        prop.identifier
+        for prop in kind.bl_rna.properties
+        if prop.type in ("BOOLEAN", "INT", "FLOAT", "ENUM") and not prop.is_readonly and prop.identifier not in IDLE
+    )
+
+
+def _edited(settings: Any, keyed: set[str]) -> list[Any]:
+    """Those of Cairn's settings that are not at their defaults. Showing them in a panel is no change."""
+    found: list[Any] = []
+    for prop in settings.bl_rna.properties if settings else ():
+        name = prop.identifier
+        if name in ("rna_type", "name") or f"cairn.{name}" in keyed or not settings.is_property_set(name):
+            continue
+        value = getattr(settings, name)
+        if isinstance(value, bpy.types.PropertyGroup):
+            found += _edited(value, keyed)
+        elif prop.type not in ("POINTER", "COLLECTION"):
+            default = prop.default_array if getattr(prop, "is_array", False) else prop.default
+            found += [(name, _plain(value))] * (_plain(value) != _plain(default))
+    return found
+
+
+def _struct(struct: Any, keyed: set[str], digest: int) -> int:
+    return _settings(struct, _names(struct.__class__), keyed, f"{struct.path_from_id()}." if keyed else "", digest)
+
+
+def _settings(struct: Any, names: tuple[str, ...], keyed: set[str], prefix: str, digest: int) -> int:
+    """Leaves out the values that are animated, as they change with the frame."""
+    if keyed:
+        names = tuple(name for name in names if prefix + name not in keyed)
+    values = _reader(names)(struct)
+    # Version 2 of the format depends on the values alone.
+    return crc32(marshal.dumps([value if type(value) in PLAIN else _plain(value) for value in values], 2), digest)
+
+
+@cache
+def _reader(names: tuple[str, ...]) -> Callable[[Any], Any]:
+    return attrgetter(*names) if len(names) > 1 else lambda struct: [attrgetter(name)(struct) for name in names]
+
+
+def _plain(value: Any) -> Any:
+    if type(value) in PLAIN:
+        return value
+    if isinstance(value, set):
+        return sorted(value)
+    return np.array(value).tolist() if hasattr(value, "row") else value[:]  # only a matrix has rows

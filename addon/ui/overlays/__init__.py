@@ -1,0 +1,1 @@
+"""Collision shapes, contacts, loads and the bake's preview, drawn in the viewport."""

@@ -1,0 +1,93 @@
+"""Draws the marks in every 3D viewport."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import bpy
+import gpu
+from gpu_extras.batch import batch_for_shader
+
+from ....core import SceneError
+from ...run import background, joint_loads, warming
+from ...settings.properties import settings_of
+from ..watch import Watched
+from .marks import Marks, Preview, overlay_marks
+
+SHADERS = {"POINTS": "POINT_FLAT_COLOR", "LINES": "POLYLINE_FLAT_COLOR", "TRIS": "FLAT_COLOR"}
+
+_handles: list[Any] = []
+_overlays: Watched[list[Marks]] = Watched()
+_previews: WeakKeyDictionary[background.BakeThread, Preview] = WeakKeyDictionary()
+
+
+def _draw() -> None:
+    context: Any = bpy.context
+    if thread := background.current():
+        if thread.scene() == context.scene:
+            _draw_preview(thread)
+    elif context.space_data.overlay.show_overlays:
+        _draw_overlays(context.scene)
+
+
+def _draw_preview(thread: background.BakeThread) -> None:
+    if frame := thread.job.solving.latest:
+        if thread not in _previews:
+            _previews[thread] = Preview(thread.job.shot.scene)
+        # The objects stay where they are until the keys are written, and must not hide the preview.
+        gpu.state.depth_mask_set(True)
+        gpu.state.active_framebuffer_get().clear(depth=1.0)
+        gpu.state.depth_test_set("LESS_EQUAL")
+        _draw_marks(_previews[thread].marks(frame))
+
+
+def _draw_overlays(scene: Any) -> None:
+    settings = settings_of(scene)
+    switches = settings.show_shapes, settings.show_centres, settings.show_contacts, settings.show_loads
+    if not any(switches) or warming.missing_packages():
+        return
+    may_solve = not warming.is_compiling()
+    inputs = switches, may_solve, scene.frame_current_final, id(joint_loads.recall(scene)), settings.centre_of_mass
+    marks, is_current = _overlays.get(scene, lambda: _marks_of(scene, may_solve), *inputs)
+    if marks and is_current:
+        gpu.state.depth_test_set("NONE")
+        _draw_marks(marks)
+
+
+def _marks_of(scene: Any, may_solve: bool) -> list[Marks]:
+    try:
+        return [marks for group in overlay_marks(scene, may_solve=may_solve).values() for marks in group]
+    except SceneError:  # as in Edit Mode; Check tells the reason
+        return []
+
+
+def _draw_marks(groups: Iterable[Marks]) -> None:
+    context: Any = bpy.context
+    pixel = context.preferences.system.pixel_size
+    gpu.state.blend_set("ALPHA")
+    for marks in groups:
+        if len(marks.vertices):
+            shader: Any = gpu.shader.from_builtin(SHADERS[marks.kind])  # type: ignore[arg-type]
+            shader.bind()
+            if marks.kind == "LINES":
+                shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+                shader.uniform_float("lineWidth", marks.size * pixel)
+            gpu.state.point_size_set(marks.size * pixel)
+            content: Any = {"pos": marks.vertices, "color": marks.colours}
+            batch_for_shader(shader, marks.kind, content).draw(shader)
+    gpu.state.blend_set("NONE")
+    gpu.state.point_size_set(1)
+    gpu.state.depth_test_set("NONE")
+    gpu.state.depth_mask_set(False)
+
+
+def add_to_blender() -> None:
+    if not bpy.app.background:
+        _handles.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
+
+
+def remove_from_blender() -> None:
+    while _handles:
+        bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")

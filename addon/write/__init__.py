@@ -1,0 +1,1 @@
+"""Stores a `Motion` as keys or geometry nodes, and removes it again."""
