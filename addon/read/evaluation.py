@@ -59,9 +59,12 @@ def shown(scene: Any, objects: Collection[Any]) -> Iterator[None]:
 
 
 @contextmanager
-def without_bodies(world: Any) -> Iterator[None]:
+def without_bodies(scene: Any) -> Iterator[None]:
     """Even a world that is off makes a dependency cycle of any body or field that hangs on an Active body."""
+    world = scene.rigidbody_world
     collection, world.collection = world.collection, None
+    # Blender would keep the old relations, cycle included, and its threads would race around it.
+    view_layer_of(scene).depsgraph.debug_tag_update()
     try:
         yield
     finally:

@@ -48,7 +48,7 @@ def read_scene(scene: Any) -> Shot:
         has_entangled_fields = any(active & {obj, *dependencies.leaders(obj)} for obj in participants.effectors)
         unevaluated = participants.joints
         if entangled or has_entangled_fields:
-            undo.enter_context(evaluation.without_bodies(scene.rigidbody_world))
+            undo.enter_context(evaluation.without_bodies(scene))
             unevaluated = participants.joints + participants.bodies + parts
         undo.enter_context(evaluation.shown(scene, {*unevaluated, *sources, *sources.values()} - participants.enabled))
 

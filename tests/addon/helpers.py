@@ -156,6 +156,7 @@ def start_poses(objects):
     """Without the world's bodies, since Blender's dependency cycles would make some poses lag by chance."""
     world = bpy.context.scene.rigidbody_world
     collection, world.collection = world.collection, None
+    bpy.context.view_layer.depsgraph.debug_tag_update()
     (poses,) = play(objects, [1])
     world.collection = collection
     return poses

@@ -161,3 +161,19 @@ def test_a_scene_other_than_the_current_one_can_be_read(scene):
     other.rigidbody_world.collection = scene.rigidbody_world.collection
     other.rigidbody_world.point_cache.frame_end = 13
     assert helpers.read_shot(other).scene.bodies[0].position.values[:, 0] == pytest.approx(RAMP)
+
+
+def test_a_body_on_a_body_is_read_without_a_dependency_cycle(scene):
+    """The cycle runs through the step that copies Bullet's poses. While it is there, the child's pose is a race."""
+    cube((1, 2, 3), name="Child").parent = cube((4, 0, 0))
+    scene.frame_set(5)
+    has_cycle = []
+
+    def look(_, depsgraph):
+        has_cycle.append("RIGIDBODY_TRANSFORM_COPY" in depsgraph.debug_relations_graphviz())
+
+    bpy.app.handlers.frame_change_post.append(look)
+    scene.frame_set(5)
+    shot = read()
+    assert has_cycle[0] and len(has_cycle) > 1 and not any(has_cycle[1:])
+    assert body_named(shot, "Child").position == pytest.approx((5, 2, 3))
