@@ -12,8 +12,8 @@ from typing import Any
 import bpy
 
 from ..addon.common.messages import Message
+from ..addon.run.bake import apply_motion
 from ..addon.run.bake import bake as bake_scene
-from ..addon.run.bake import keep
 from ..addon.run.reading import read_shot
 from ..core.files import load_cache, save_scene
 from .headless import open_blend, save_blend
@@ -40,7 +40,7 @@ def export(options: Namespace) -> None:
 def apply(options: Namespace) -> None:
     with _opened(options) as scene:
         start, shot = perf_counter(), read_shot(scene)
-        messages = keep(scene, shot, load_cache(options.cache, shot.scene), perf_counter() - start)
+        messages = apply_motion(scene, shot, load_cache(options.cache, shot.scene), start)
     _show_messages(messages)
     save_blend(options.out)
     print(f"Applied: {options.out}")

@@ -182,6 +182,13 @@ def first_bake(user: User) -> Steps:
     assert not is_baked() and bpy.data.objects["Grid"].rigid_body, "A bake is one undo step"
     yield from user.press("Z", ctrl=True, shift=True)
     assert is_baked()
+    bpy.data.objects["Cube"].select_set(True)
+    yield from user.look("1-baked")
+    yield from user.click("cairn.keep_bake")
+    assert bpy.data.objects["Cube"].rigid_body.kinematic and abs(height("Cube", 100) - 1) < 0.01
+    yield from user.look("1-kept")
+    yield from user.to_viewport()
+    yield from user.press("Z", ctrl=True)
     yield from user.click("cairn.free_bake", across=0.7)
     assert not is_baked() and not bpy.data.actions
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
 import bpy
 
+from .changes import Changes
 from .curves import all_curves
-from .record import LABEL, is_marked, mark
+from .record import LABEL, Entries, is_marked, mark
 
 
 def switch_curves(scene: Any) -> list[Any]:
@@ -17,7 +16,7 @@ def switch_curves(scene: Any) -> list[Any]:
     return [curve for curve in all_curves(scene) if curve.data_path == "rigidbody_world.enabled"]
 
 
-def switch_off(scene: Any, *, drops_fields: bool) -> dict[str, Any]:
+def switch_off(changes: Changes, scene: Any, *, drops_fields: bool = False) -> Entries:
     """Returns what `switch_back` needs.
 
     Even when off, the world waits for its fields. A field that hangs on a body then makes that body lag.
@@ -26,29 +25,18 @@ def switch_off(scene: Any, *, drops_fields: bool) -> dict[str, Any]:
     state = {"world_enabled": world.enabled, "curves_muted": [int(curve.mute) for curve in curves]}
     if drops_fields:
         state["effector_collection"] = world.effector_weights.collection
-        world.effector_weights.collection = bpy.data.collections.new(LABEL)
-        mark(world.effector_weights.collection)
+        mark(empty := bpy.data.collections.new(LABEL))
+        changes.assign(world.effector_weights, "collection", empty)
     for curve in curves:
-        curve.mute = True
-    world.enabled = False
+        changes.assign(curve, "mute", True)
+    changes.assign(world, "enabled", False)
     return state
 
 
-def switch_back(scene: Any, state: Mapping[str, Any]) -> None:
+def switch_back(changes: Changes, scene: Any, state: Entries) -> None:
     for curve, was_muted in zip(switch_curves(scene), state["curves_muted"], strict=False):
-        curve.mute = bool(was_muted)
+        changes.assign(curve, "mute", bool(was_muted))
     if world := scene.rigidbody_world:
-        world.enabled = bool(state["world_enabled"])
-        if is_marked(stand_in := world.effector_weights.collection):
-            world.effector_weights.collection = state.get("effector_collection")
-            if not stand_in.users:
-                bpy.data.collections.remove(stand_in)
-
-
-@contextmanager
-def switched_off(scene: Any) -> Iterator[None]:
-    state = switch_off(scene, drops_fields=False)
-    try:
-        yield
-    finally:
-        switch_back(scene, state)
+        changes.assign(world, "enabled", bool(state["world_enabled"]))
+        if is_marked(world.effector_weights.collection):
+            changes.assign(world.effector_weights, "collection", state.get("effector_collection"))

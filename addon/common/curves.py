@@ -21,26 +21,51 @@ def slot_curves(player: Any) -> Iterator[Any]:
                     yield from bag.fcurves
 
 
-def players(animation: Any) -> Iterator[Any]:
-    """Whatever can play an action: the animation data itself, and its NLA strips."""
+def players(animation: Any, tracks: Iterable[Any]) -> Iterator[Any]:
+    """Whatever can play an action: the animation data itself, and the strips of these NLA tracks."""
     yield animation
-    for track in animation.nla_tracks:
-        yield from _nested(track.strips)
+    for track in tracks:
+        yield from action_strips(track.strips)
 
 
-def _nested(strips: Iterable[Any]) -> Iterator[Any]:
+def action_strips(strips: Iterable[Any]) -> Iterator[Any]:
+    """Those within meta strips too."""
     for strip in strips:
-        yield strip
-        yield from _nested(strip.strips)
+        yield from [strip] if strip.type == "CLIP" else action_strips(strip.strips)
+
+
+def is_muted(track: Any) -> bool:
+    return bool(track.mute and not track.is_solo)
 
 
 def all_curves(owner: Any) -> Iterator[Any]:
     """Keys in the active action and the NLA, then drivers."""
     if animation := owner.animation_data:
-        for player in players(animation):
+        for player in players(animation, animation.nla_tracks):
             yield from slot_curves(player)
         yield from animation.drivers
 
 
-def animated_paths(owner: Any) -> set[str]:
-    return {curve.data_path for curve in all_curves(owner) if not curve.mute}
+def animated_paths(owner: Any, without: Iterable[Any] = ()) -> set[str]:
+    """`without` lists players to leave out."""
+    if not (animation := owner.animation_data):
+        return set()
+    playing = players(animation, [track for track in animation.nla_tracks if not is_muted(track)])
+    curves = [curve for player in playing if player not in without for curve in slot_curves(player)]
+    return {curve.data_path for curve in (*curves, *animation.drivers) if not curve.mute}
+
+
+def acting_constraints(obj: Any) -> list[Any]:
+    """Those that act on the object at any time."""
+    if not obj.constraints:
+        return []
+    paths = animated_paths(obj)
+
+    def is_keyed(constraint: Any, *names: str) -> bool:
+        return any(constraint.path_from_id(name) in paths for name in names)
+
+    return [
+        each
+        for each in obj.constraints
+        if (each.enabled or is_keyed(each, "enabled", "mute")) and (each.influence or is_keyed(each, "influence"))
+    ]

@@ -34,6 +34,10 @@ def warning(names: Sequence[str], text: str, fix: str = "") -> Message:
     return Message("WARNING", f"{listed(names)}: {text}", (*names,), fix)
 
 
+def info(names: Sequence[str], text: str) -> Message:
+    return Message("INFO", f"{listed(names)}: {text}", (*names,))
+
+
 class WarningLog:
     def __init__(self) -> None:
         self._names: dict[tuple[str, str], dict[str, None]] = {}

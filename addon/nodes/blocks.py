@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -40,13 +38,6 @@ def new_carrier(name: str, tree: Any) -> Any:
     return carrier
 
 
-@contextmanager
-def listed_instances(empty: Any) -> Iterator[Any]:
+def listed_instances(empty: Any) -> Any:
     """An object in no collection with the empty's objects as instances, in the order in which a bake plays them."""
-    flat = flattened(empty)
-    tree = trees.build_listing(new_tree(empty.name), flat)
-    carrier = new_carrier(empty.name, tree)
-    try:
-        yield carrier
-    finally:
-        bpy.data.batch_remove([carrier, carrier.data, tree, flat])
+    return new_carrier(empty.name, trees.build_listing(new_tree(empty.name), flattened(empty)))

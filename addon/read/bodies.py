@@ -14,7 +14,7 @@ from ..common.shot import Target
 from ..common.transforms import MATRIX_NOISE, SMALLEST_SCALE, Array, Placement
 from ..settings.instances import rigid_body_of
 from ..settings.properties import stored_settings
-from .dependencies import is_constrained, may_move
+from .dependencies import is_constrained, is_in_cycle, may_move
 from .participants import Participants
 from .poses import Matrices, ObjectPoses
 from .sampler import FrameSampler
@@ -26,6 +26,10 @@ STAYS_BEHIND = "moves, but its collider stays at the start. Turn on Animated in 
 HANGS_ON_SIMULATED = (
     "is Animated and hangs on a simulated body, which its collider cannot follow. "
     "Join the two with a Fixed constraint or a Compound Parent."
+)
+IN_CYCLE = (
+    "hangs on a bone or object that follows it. That is a dependency cycle, in which Blender cannot play its motion. "
+    "Clear its parent with Keep Transformation, or remove the constraint."
 )
 PART_CHANGES = "is part of a Compound Parent, so it collides in its start pose and shape. Make it a body of its own."
 
@@ -138,6 +142,8 @@ class BodyReader:
             hangs_on_simulated = not simulated.isdisjoint(leaders[obj])
             if obj in simulated:
                 targets.append(self._target(index, placement, hangs_on_simulated))
+                if leaders[obj] and is_in_cycle(obj):
+                    self._log.warn(obj, IN_CYCLE)
             if is_ever(body.animated):
                 if hangs_on_simulated:
                     self._log.warn(obj, HANGS_ON_SIMULATED)

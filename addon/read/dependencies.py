@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ..common.curves import animated_paths
+from ..common.curves import acting_constraints, animated_paths
 
 TRANSFORM_PATHS = ("location", "rotation_", "scale", "delta_", "constraints", "matrix_", "parent")
 
@@ -19,10 +19,7 @@ def has_frame_handlers() -> bool:
 
 def is_constrained(obj: Any) -> bool:
     """Whether a constraint acts on the object at any time."""
-    if not obj.constraints:
-        return False
-    acts = any(constraint.enabled and constraint.influence for constraint in obj.constraints)
-    return acts or any(path.startswith("constraints") for path in animated_paths(obj))
+    return bool(acting_constraints(obj))
 
 
 def may_move(obj: Any) -> bool:
@@ -60,6 +57,15 @@ def moves_by_keys_alone(obj: Any) -> bool:
 
 def leaders(obj: Any) -> set[Any]:
     """Every other object that this one's transform depends on."""
+    return {node for node in _upstream(obj) if isinstance(node, bpy.types.Object)} - {obj}
+
+
+def is_in_cycle(obj: Any) -> bool:
+    """Whether its transform depends on something that depends on it."""
+    return any(obj in _sources(node) for node in _upstream(obj) - {obj})
+
+
+def _upstream(obj: Any) -> set[Any]:
     if not (obj.parent or obj.constraints or obj.animation_data):
         return set()
     found, waiting = {obj}, [obj]
@@ -67,7 +73,7 @@ def leaders(obj: Any) -> set[Any]:
         fresh = set(_sources(waiting.pop())) - found - {None}
         found |= fresh
         waiting.extend(fresh)
-    return {node for node in found if isinstance(node, bpy.types.Object)} - {obj}
+    return found
 
 
 def _sources(node: Any) -> Iterator[Any]:

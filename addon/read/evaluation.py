@@ -1,13 +1,14 @@
-"""Temporary changes that make Blender evaluate what a shot needs. Each is undone on the way out."""
+"""Temporary changes that make Blender evaluate what a shot needs."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from math import floor
 from typing import Any
 
 import bpy
+
+from ..common.changes import Changes
 
 NAME = "Cairn Temporary"
 
@@ -29,57 +30,33 @@ def visit(scene: Any, frame: int) -> None:
     scene.frame_set(floor(time), subframe=time - floor(time))
 
 
-@contextmanager
-def overridden(owners: Iterable[Any], name: str, value: bool) -> Iterator[None]:
-    changed = [owner for owner in owners if getattr(owner, name) != value]
-    try:
-        for owner in changed:
-            setattr(owner, name, value)
-        yield
-    finally:
-        for owner in changed:
-            setattr(owner, name, not value)
-
-
-@contextmanager
-def shown(scene: Any, objects: Collection[Any]) -> Iterator[None]:
+def show(changes: Changes, scene: Any, objects: Collection[Any]) -> None:
     """Blender evaluates neither the keys nor the matrix of a hidden or excluded object."""
     if not objects:
-        yield
         return
     collection = bpy.data.collections.new(NAME)
-    try:
-        for obj in objects:
-            collection.objects.link(obj)
-        scene.collection.children.link(collection)
-        with overridden(objects, "hide_viewport", False):
-            yield
-    finally:
-        bpy.data.collections.remove(collection)
+    for obj in objects:
+        collection.objects.link(obj)
+        changes.assign(obj, "hide_viewport", False)
+    scene.collection.children.link(collection)
 
 
-@contextmanager
-def without_bodies(scene: Any) -> Iterator[None]:
+def empty_world(changes: Changes, scene: Any) -> None:
     """Even a world that is off makes a dependency cycle of any body or field that hangs on an Active body."""
     world = scene.rigidbody_world
-    collection, world.collection = world.collection, None
+    for obj in world.collection.all_objects if world.collection else ():
+        obj.update_tag(refresh={"OBJECT"})  # or it would keep the pose that Bullet gave it last
+    changes.assign(world, "collection", None)
+    changes.assign(world.effector_weights, "collection", bpy.data.collections.new(NAME))
     # Blender would keep the old relations, cycle included, and its threads would race around it.
     view_layer_of(scene).depsgraph.debug_tag_update()
-    try:
-        yield
-    finally:
-        world.collection = collection
 
 
-@contextmanager
-def temporary_scene(scene: Any, objects: Collection[Any]) -> Iterator[Any]:
+def temporary_scene(changes: Changes, scene: Any, objects: Collection[Any]) -> Any:
     """A scene with only these objects. A frame of the real one costs time for every body, moving or not."""
     temporary = bpy.data.scenes.new(NAME)
-    try:
-        for name in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
-            setattr(temporary.render, name, getattr(scene.render, name))
-        with shown(temporary, objects):
-            activate(temporary)
-            yield temporary
-    finally:
-        bpy.data.scenes.remove(temporary)
+    for name in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
+        setattr(temporary.render, name, getattr(scene.render, name))
+    show(changes, temporary, objects)
+    activate(temporary)
+    return temporary

@@ -9,7 +9,13 @@ from typing import Any
 from ...core import SceneError
 from ..common.curves import animated_paths
 from ..common.messages import WarningLog, listed
+from ..common.record import is_stand_in, record_of
 from ..settings.instances import is_instancer
+
+PLAYS_OWN_BAKE = (
+    "its child plays a copied bake, so its instances take no part. "
+    "To collide with them, turn on Instances as Bodies on the child, with a Mass of 0, and off on the empty."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,8 +32,11 @@ class Participants:
 
 def find_participants(scene: Any, view_layer: Any, log: WarningLog) -> Participants:
     world = scene.rigidbody_world
-    members = _by_name(obj for obj in _objects_in(world.collection) if obj.type == "MESH" and obj.rigid_body)
+    members = _by_name(obj for obj in _objects_in(world.collection) if _is_body(obj))
     bodiless = [obj for obj in scene.objects if is_instancer(obj) and not obj.rigid_body]
+    for obj in _by_name(obj for obj in bodiless if obj.instance_type == "NONE" and "stand_in" in record_of(obj)):
+        log.warn(obj, PLAYS_OWN_BAKE)
+        bodiless.remove(obj)
     instancers = _by_name([*filter(is_instancer, members), *bodiless])
     if not (members or instancers):
         raise SceneError(f'The scene "{scene.name}" has no rigid bodies. Add some with Object > Rigid Body.')
@@ -49,7 +58,7 @@ def find_participants(scene: Any, view_layer: Any, log: WarningLog) -> Participa
 
     enabled = set(_enabled_in_layer(view_layer.layer_collection))
     joints = _by_name(obj for obj in _objects_in(world.constraints) if obj.rigid_body_constraint)
-    for obj in _by_name(obj for obj in enabled.difference(members) if obj.rigid_body):
+    for obj in _by_name(obj for obj in enabled.difference(members) if _is_body(obj)):
         log.warn(obj, "is not in the Rigid Body World's Collection, so it takes no part. Link it there.")
     for obj in _by_name(obj for obj in enabled.difference(joints) if obj.rigid_body_constraint):
         log.warn(obj, "is not in the Rigid Body World's Constraints, so it does nothing. Link it there.")
@@ -63,6 +72,11 @@ def find_participants(scene: Any, view_layer: Any, log: WarningLog) -> Participa
         effectors=_by_name(obj for obj in candidates if has_field(obj) or obj.particle_systems),
         enabled=enabled,
     )
+
+
+def _is_body(obj: Any) -> bool:
+    """A stand-in gets a rigid body from the world's collection, which it does not want."""
+    return obj.type == "MESH" and bool(obj.rigid_body) and (not is_stand_in(obj) or is_instancer(obj))
 
 
 def has_field(obj: Any) -> bool:

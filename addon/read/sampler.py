@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from typing import Any
 
 import bpy
 
+from ..common.changes import Changes
 from ..common.curves import animated_paths
 from . import evaluation
 from .dependencies import has_frame_handlers, moves_by_keys_alone
@@ -17,7 +17,7 @@ LEAST_STATIC_OBJECTS = 100  # fewer do not repay building a second scene
 
 
 class FrameSampler:
-    """A context manager: inside it the scene stands at the first frame, and afterwards where the user left it."""
+    """Until `rewind` or `walk` it changes nothing, and readers see the present frame."""
 
     def __init__(self, scene: Any, frames: range) -> None:
         self.frames = frames
@@ -25,23 +25,16 @@ class FrameSampler:
         self._samplers: list[Callable[[], None]] = []
         self._owners: set[Any] = set()
         self._needs_real_scene = has_frame_handlers()
+        self.depsgraph = evaluation.activate(scene)
 
-    @classmethod
-    def standing(cls, scene: Any) -> FrameSampler:
-        """Of the present frame alone. It is neither entered nor walked, so it changes nothing."""
-        sampler = cls(scene, range(scene.frame_current, scene.frame_current + 1))
-        sampler.depsgraph = evaluation.activate(scene)
-        return sampler
-
-    def __enter__(self) -> FrameSampler:
-        self._user_time = self._scene.frame_current, self._scene.frame_subframe
-        self.depsgraph = evaluation.activate(self._scene)
+    def rewind(self, changes: Changes) -> None:
+        """Goes to the first frame. The undo returns to where the user left the scene."""
+        changes.on_undo(self._return_to, self._scene.frame_current, self._scene.frame_subframe)
         evaluation.visit(self._scene, self.frames[0])
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        if self._samplers or self._user_time != (self._scene.frame_current, self._scene.frame_subframe):
-            self._scene.frame_set(self._user_time[0], subframe=self._user_time[1])
+    def _return_to(self, frame: int, subframe: float) -> None:
+        if self._samplers or (frame, subframe) != (self._scene.frame_current, self._scene.frame_subframe):
+            self._scene.frame_set(frame, subframe=subframe)
 
     def follow(self, owners: Iterable[Any], sample: Callable[[], None], *, reads_meshes: bool = False) -> None:
         """Has `sample` called on every frame after the first."""
@@ -59,18 +52,16 @@ class FrameSampler:
             self.follow([owner], track.sample)
         return track
 
-    def walk(self) -> None:
+    def walk(self, changes: Changes) -> None:
         if not self._samplers:
             return
-        with (
-            evaluation.temporary_scene(self._scene, self._owners)
-            if self._suits_temporary_scene()
-            else nullcontext(self._scene) as scene
-        ):
-            for frame in self.frames[1:]:
-                evaluation.visit(scene, frame)
-                for sample in self._samplers:
-                    sample()
+        scene = self._scene
+        if self._suits_temporary_scene():
+            scene = evaluation.temporary_scene(changes, scene, self._owners)
+        for frame in self.frames[1:]:
+            evaluation.visit(scene, frame)
+            for sample in self._samplers:
+                sample()
 
     def _suits_temporary_scene(self) -> bool:
         static = len(self._scene.objects) - len(self._owners)

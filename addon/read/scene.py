@@ -1,12 +1,12 @@
-"""Reads a whole Blender scene, and leaves it as it was."""
+"""Reads a whole Blender scene."""
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from typing import Any
 
 from ...core import Scene
 from ..common import bullet
+from ..common.changes import Changes
 from ..common.messages import WarningLog
 from ..common.shot import Shot
 from ..nodes.blocks import listed_instances
@@ -25,63 +25,60 @@ from .sampler import FrameSampler
 from .world import WorldReader, frame_range, running_frames
 
 
-def read_scene(scene: Any) -> Shot:
-    """Takes all animation for the user's own. Raises `SceneError` if it cannot be simulated."""
+def read_scene(changes: Changes, scene: Any) -> Shot:
+    """For `temporarily`. Takes all animation for the user's own. Raises `SceneError` if it cannot be simulated."""
     frames, log = frame_range(scene), WarningLog()
-    with ExitStack() as undo:
-        running = running_frames(scene, frames, log)
-        undo.enter_context(bullet.switched_off(scene))
-        participants = find_participants(scene, evaluation.view_layer_of(scene), log)
-        parts = [part for children in participants.parts.values() for part in children]
-        skipped = [modifier for obj in participants.bodies + parts for modifier in modifiers_to_skip(obj)]
-        undo.enter_context(evaluation.overridden(skipped, "show_viewport", False))
+    running = running_frames(scene, frames, log)
+    bullet.switch_off(changes, scene)
+    participants = find_participants(scene, evaluation.view_layer_of(scene), log)
+    parts = [part for children in participants.parts.values() for part in children]
+    for modifier in [modifier for obj in participants.bodies + parts for modifier in modifiers_to_skip(obj)]:
+        changes.assign(modifier, "show_viewport", False)
 
-        sources = {
-            obj: undo.enter_context(listed_instances(obj)) if instances_a_collection(obj) else obj
-            for obj in participants.instancers
-        }
+    sources = {obj: listed_instances(obj) if instances_a_collection(obj) else obj for obj in participants.instancers}
 
-        leaders = {obj: dependencies.leaders(obj) for obj in participants.bodies + participants.instancers}
-        active = {obj for obj in leaders if obj.rigid_body and obj.rigid_body.type == "ACTIVE"}
-        led = {obj for obj in leaders if not active.isdisjoint(leaders[obj])}
-        entangled = {obj.session_uid for obj in led if obj.rigid_body}
-        has_entangled_fields = any(active & {obj, *dependencies.leaders(obj)} for obj in participants.effectors)
-        unevaluated = participants.joints
-        if entangled or has_entangled_fields:
-            undo.enter_context(evaluation.without_bodies(scene))
-            unevaluated = participants.joints + participants.bodies + parts
-        undo.enter_context(evaluation.shown(scene, {*unevaluated, *sources, *sources.values()} - participants.enabled))
+    leaders = {obj: dependencies.leaders(obj) for obj in participants.bodies + participants.instancers}
+    active = {obj for obj in leaders if obj.rigid_body and obj.rigid_body.type == "ACTIVE"}
+    led = {obj for obj in leaders if not active.isdisjoint(leaders[obj])}
+    entangled = {obj.session_uid for obj in led if obj.rigid_body}
+    has_entangled_fields = any(active & {obj, *dependencies.leaders(obj)} for obj in participants.effectors)
+    unevaluated = participants.joints
+    if entangled or has_entangled_fields:
+        evaluation.empty_world(changes, scene)
+        unevaluated = participants.joints + participants.bodies + parts
+    evaluation.show(changes, scene, {*unevaluated, *sources, *sources.values()} - participants.enabled)
 
-        sampler = undo.enter_context(FrameSampler(scene, frames))
-        poses = _poses(participants, parts, sampler)
-        world_reader = WorldReader(scene, sampler, running, log)
-        body_reader = BodyReader(participants, sampler, poses, log, settings_of(scene).centre_of_mass)
-        instance_reader = InstanceReader(sources, sampler, poses, log, settings_of(scene).centre_of_mass)
-        joint_reader = JointReader(participants, sampler, poses, log)
-        field_reader = FieldReader(scene, participants, sampler, poses, log, instance_reader.corners())
+    sampler = FrameSampler(scene, frames)
+    sampler.rewind(changes)
+    poses = _poses(participants, parts, sampler)
+    world_reader = WorldReader(scene, sampler, running, log)
+    body_reader = BodyReader(participants, sampler, poses, log, settings_of(scene).centre_of_mass)
+    instance_reader = InstanceReader(sources, sampler, poses, log, settings_of(scene).centre_of_mass)
+    joint_reader = JointReader(participants, sampler, poses, log)
+    field_reader = FieldReader(scene, participants, sampler, poses, log, instance_reader.corners())
 
-        check_size(len(participants.bodies), instance_reader.count, len(frames))
-        sampler.walk()
+    check_size(len(participants.bodies), instance_reader.count, len(frames))
+    sampler.walk(changes)
 
-        world = world_reader.finish()
-        bodies, targets = body_reader.finish(leaders)
-        instances, instancers = instance_reader.finish(len(bodies), led)
-        # The nodes of a moving instancer read its transform, and the world would make that wait for the nodes.
-        entangled.update(
-            each.uid
-            for obj, each in zip(sources, instancers, strict=True)
-            if obj.rigid_body and each.is_simulated and each.space is None
-        )
-        described = Scene(
-            bodies=bodies + instances,
-            joints=joint_reader.finish(world["substep_time"]),
-            fields=field_reader.finish(world, {participants.bodies[target.body]: target.body for target in targets}),
-            frames=len(frames) - 1,
-            frame_time=world["frame_time"],
-            gravity=world["gravity"],
-            quality=settings_of(scene).quality,
-            break_intervals=world["substeps"],
-        )
+    world = world_reader.finish()
+    bodies, targets = body_reader.finish(leaders)
+    instances, instancers = instance_reader.finish(len(bodies), led)
+    # The nodes of a moving instancer read its transform, and the world would make that wait for the nodes.
+    entangled.update(
+        each.uid
+        for obj, each in zip(sources, instancers, strict=True)
+        if obj.rigid_body and each.is_simulated and each.space is None
+    )
+    described = Scene(
+        bodies=bodies + instances,
+        joints=joint_reader.finish(world["substep_time"]),
+        fields=field_reader.finish(world, {participants.bodies[target.body]: target.body for target in targets}),
+        frames=len(frames) - 1,
+        frame_time=world["frame_time"],
+        gravity=world["gravity"],
+        quality=settings_of(scene).quality,
+        break_intervals=world["substeps"],
+    )
     return Shot(
         scene=described,
         first_frame=frames[0],

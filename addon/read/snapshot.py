@@ -37,7 +37,7 @@ def read_snapshot(scene: Any) -> SceneSnapshot:
     """Changes nothing, not even for a while. Warnings are left to Check."""
     if not rigid_bodies(scene):
         return SceneSnapshot()
-    log, sampler = WarningLog(), FrameSampler.standing(scene)
+    log, sampler = WarningLog(), FrameSampler(scene, range(scene.frame_current, scene.frame_current + 1))
     participants = find_participants(scene, evaluation.view_layer_of(scene), log)
     parts = [part for children in participants.parts.values() for part in children]
     poses = ObjectPoses(sampler, [*dict.fromkeys(participants.bodies + parts + participants.joints)], [])

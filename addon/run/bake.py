@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...core import Motion
 from ..check.overlaps import overlap_messages
 from ..check.surfaces import surface_messages
+from ..common.changes import Changes, all_or_nothing, temporarily
 from ..common.messages import Message, counted
+from ..common.record import is_marked
 from ..common.shot import Shot
 from ..settings.properties import settings_of
 from ..settings.results import show_messages
 from ..write import events
-from ..write.free import free_keys
-from ..write.keys import write_keys
+from ..write.free import free_keys, keep_keys
+from ..write.keys import check_writable, write_keys
 from . import joint_loads
 from .fingerprint import fingerprint
 from .reading import read_shot
 from .solving import SolverRun, note_messages
+
+if TYPE_CHECKING:
+    from ...core import Breaks, Impacts
 
 Progress = Callable[[int, int], None]
 
@@ -31,6 +36,7 @@ class BakeJob:
     def __init__(self, scene: Any) -> None:
         self._start, settings = perf_counter(), settings_of(scene)
         self.shot = read_shot(scene)
+        temporarily(lambda changes: check_writable(changes, scene, self.shot))
         self.is_stopped = False
         self.solving = SolverRun(
             self.shot, settings.threads, logs_events=settings.use_events, logs_loads=settings.show_loads
@@ -49,15 +55,18 @@ class BakeJob:
         self._problems += overlap_messages(self.shot, self.solving.overlaps)
 
     def finish(self, scene: Any) -> list[Message]:
-        solving, motion = self.solving, self.solving.motion()
-        write_keys(scene, self.shot, motion)
-        messages = _record(scene, self.shot, motion, perf_counter() - self._start, self._problems)
-        settings = settings_of(scene)
-        settings.solve_seconds, settings.fingerprint = solving.seconds, self._fingerprint
-        if solving.events:
-            events.write_events(scene, self.shot, *solving.events, least_speed=settings.event_speed)
+        return all_or_nothing(lambda changes: self._finish(changes, scene))
+
+    def _finish(self, changes: Changes, scene: Any) -> list[Message]:
+        solving, motion, settings = self.solving, self.solving.motion(), settings_of(scene)
+        # Objects that the user has taken over count in another way once the earlier bake has let them go.
+        is_renewed = is_marked(scene) and fingerprint(scene) == self._fingerprint
+        owned = _write(changes, scene, self.shot, motion, solving.events)
+        changes.assign(settings, "fingerprint", fingerprint(scene, owned) if is_renewed else self._fingerprint)
+        changes.assign(settings, "solve_seconds", solving.seconds)
+        messages = _report(changes, scene, self.shot, motion, self._start, self._problems)
         if solving.shares is not None:
-            joint_loads.remember(scene, self.shot, solving.shares[: solving.done + 1], motion.broken)
+            changes.on_commit(joint_loads.remember, scene, self.shot, solving.shares[: solving.done + 1], motion.broken)
         return messages
 
 
@@ -68,24 +77,41 @@ def bake(scene: Any, progress: Progress | None = None) -> list[Message]:
     return job.finish(scene)
 
 
-def keep(scene: Any, shot: Shot, motion: Motion, seconds: float) -> list[Message]:
-    """Makes a bake of a motion that was solved elsewhere."""
-    write_keys(scene, shot, motion)
-    settings_of(scene).fingerprint = fingerprint(scene)
-    return _record(scene, shot, motion, seconds, [])
+def apply_motion(scene: Any, shot: Shot, motion: Motion, start: float) -> list[Message]:
+    """Makes a bake of a motion that was solved elsewhere. `start` is the `perf_counter` when the work began."""
+
+    def store(changes: Changes) -> list[Message]:
+        owned = _write(changes, scene, shot, motion, None)
+        changes.assign(settings_of(scene), "fingerprint", fingerprint(scene, owned))
+        return _report(changes, scene, shot, motion, start, [])
+
+    return all_or_nothing(store)
 
 
 def check(scene: Any) -> list[Message]:
     shot = read_shot(scene)
+    temporarily(lambda changes: check_writable(changes, scene, shot))
     return shot.messages + _set_up_problems(scene, shot) + overlap_messages(shot)
 
 
-def free(scene: Any) -> None:
-    free_keys(scene)
-    _forget(scene)
-    settings = settings_of(scene)
-    settings.summary = settings.fingerprint = ""
-    show_messages(scene, [])
+def free(scene: Any) -> list[Message]:
+    def remove(changes: Changes) -> list[Message]:
+        holder = events.find_holder(changes, scene)
+        messages = free_keys(changes, scene)
+        if holder:
+            events.clear_events(changes, holder)
+        changes.assign(settings_of(scene), "summary", "")
+        changes.assign(settings_of(scene), "fingerprint", "")
+        changes.on_commit(show_messages, scene, messages)
+        changes.on_commit(joint_loads.forget, scene)
+        return messages
+
+    return all_or_nothing(remove)
+
+
+def keep(scene: Any, objects: Collection[Any]) -> list[Message]:
+    """Hands the objects' motion to the user."""
+    return all_or_nothing(lambda changes: keep_keys(changes, scene, objects))
 
 
 def is_outdated(scene: Any) -> bool:
@@ -100,20 +126,30 @@ def _set_up_problems(scene: Any, shot: Shot) -> list[Message]:
     return surface_messages(scene, shot)
 
 
-def _record(scene: Any, shot: Shot, motion: Motion, seconds: float, problems: Sequence[Message]) -> list[Message]:
-    _forget(scene)
+def _write(changes: Changes, scene: Any, shot: Shot, motion: Motion, log: tuple[Impacts, Breaks] | None) -> list[Any]:
+    """The keys and the events. Returns what the bake owns."""
+    holder = events.find_holder(changes, scene)
+    if log:
+        holder = holder or events.new_holder(scene)
+        changes.on_commit(events.write_events, holder, shot, *log, settings_of(scene).event_speed)
+    owned = write_keys(changes, scene, shot, motion, [holder] if log else [])
+    if holder and not log:
+        events.clear_events(changes, holder)
+    return owned
+
+
+def _report(
+    changes: Changes, scene: Any, shot: Shot, motion: Motion, start: float, problems: Sequence[Message]
+) -> list[Message]:
+    settings = settings_of(scene)
     done = len(motion.position) - 1
-    frames = f"frames {shot.first_frame} to {shot.first_frame + done}"
-    settings_of(scene).summary = f"{counted(shot.simulated_count, 'body', 'bodies')}, {frames}, in {seconds:.1f} s"
+    bodies, last = counted(shot.simulated_count, "body", "bodies"), shot.first_frame + done
+    changes.assign(
+        settings, "summary", f"{bodies}, frames {shot.first_frame} to {last}, in {perf_counter() - start:.1f} s"
+    )
     messages = [*shot.messages, *problems, *note_messages(shot, motion)]
     if done < shot.scene.frames:
-        text = f"Stopped early. Bodies hold still after frame {shot.first_frame + done}."
-        messages.insert(0, Message("INFO", text))
-    show_messages(scene, messages)
+        messages.insert(0, Message("INFO", f"Stopped early. Bodies hold still after frame {last}."))
+    changes.on_commit(show_messages, scene, messages)
+    changes.on_commit(joint_loads.forget, scene)
     return messages
-
-
-def _forget(scene: Any) -> None:
-    """What an earlier bake has left beside its keys."""
-    events.clear_events(scene)
-    joint_loads.forget(scene)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import marshal
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -17,8 +17,10 @@ import bpy
 import numpy as np
 
 from ..common.curves import all_curves
-from ..common.record import DELTAS, LABEL, RECORD, is_marked
+from ..common.record import CHANNELS, DELTAS, LABEL, is_stand_in, record_of
+from ..settings.instances import is_instancer
 from ..settings.properties import stored_settings
+from ..write.ownership import owned_actions, owned_objects
 
 TRANSFORM = ("location", "rotation_euler", "rotation_quaternion", "scale", "delta_scale")
 LOCKS = ("lock_location", "lock_rotation")
@@ -34,32 +36,31 @@ PLAIN = {bool, int, float, str}
 IDLE = {"name", "active", "is_active", "select", "show_expanded", "show_render", "show_in_editmode", "show_on_cage"}
 
 
-def fingerprint(scene: Any) -> str:
+def fingerprint(scene: Any, owned: Collection[Any] | None = None) -> str:
+    """`owned` holds the objects and actions of a bake that the scene does not list yet."""
     world = scene.rigidbody_world
     if world is None:
         return "none"
     members = {obj for group in (world.collection, world.constraints) if group for obj in group.all_objects}
     members.update([obj for obj in scene.objects if obj not in members and _takes_part(obj)])
+    members.difference_update([obj for obj in members if is_stand_in(obj) and not is_instancer(obj)])
     keyed, digest = _curves(scene)
     digest = _settings(scene, WORLD, keyed, "", digest)
     digest = _struct(world.effector_weights, keyed, digest)
-    return f"{digest + _Objects().digest(members):x}"
+    baked = {*owned_objects(scene), *owned_actions(scene)} if owned is None else set(owned)
+    return f"{digest + _Objects(baked).digest(members):x}"
 
 
 def _takes_part(obj: Any) -> bool:
     """Fields and instancers do, and so does a body that a bake has taken out of the world's collection."""
     if obj.field and obj.field.type != "NONE" and not obj.hide_viewport:
         return True
-    return "collections" in _record(obj) or bool(_edited(stored_settings(obj), set()))
-
-
-def _record(obj: Any) -> Any:
-    record = obj.get(RECORD)
-    return record if hasattr(record, "get") else {}
+    return "collections" in record_of(obj) or bool(_edited(stored_settings(obj), set()))
 
 
 class _Objects:
-    def __init__(self) -> None:
+    def __init__(self, baked: set[Any]) -> None:
+        self._baked = baked
         self._meshes: dict[Any, int] = {}
         self._rows = {obj: row for row, obj in enumerate(bpy.data.objects)}
         self._transforms = np.hstack([_column(name) for name in TRANSFORM + LOCKS])
@@ -77,15 +78,17 @@ class _Objects:
 
     def _object(self, obj: Any) -> tuple[int, list[Any]]:
         """Its own digest, and the objects that it points at."""
-        keyed, digest = _curves(obj)
-        row, record = self._rows[obj], _record(obj)
+        row, record = self._rows[obj], record_of(obj) if obj in self._baked else {}
+        channels = record.get("channels", range(len(CHANNELS))) if "delta_location" in record else ()
+        keyed, digest = _curves(obj, {CHANNELS[channel] for channel in channels}, self._baked)
         if keyed:
             digest = _settings(obj, TRANSFORM + LOCKS, keyed, "", digest)
         else:
             digest = crc32(self._transforms[row], digest)
-        if DELTAS[0] in record:
-            digest = crc32(array("f", [value for path in DELTAS for value in record[path]]), digest)
-        elif keyed.isdisjoint(DELTAS):
+        if keyed.isdisjoint(DELTAS):
+            for channel in channels:
+                path, index = CHANNELS[channel]
+                self._deltas[row, channel] = record[path][index]
             digest = crc32(self._deltas[row], digest)
         linked = [obj.parent]
         if body := obj.rigid_body:
@@ -131,12 +134,12 @@ def _column(name: str) -> Any:
     return values.astype(np.float32)
 
 
-def _curves(owner: Any) -> tuple[set[str], int]:
-    """The user's own animation: its paths, and a digest."""
+def _curves(owner: Any, baked: Container[tuple[str, int]] = (), actions: Container[Any] = ()) -> tuple[set[str], int]:
+    """The user's own animation: its paths, and a digest. The bake keys the channels `baked`, in `actions`."""
     paths, digest = set(), 0
     for curve in all_curves(owner) if owner.animation_data else ():
         path = curve.data_path
-        if path == "rigidbody_world.enabled" or (path in DELTAS and is_marked(curve.id_data)):
+        if path == "rigidbody_world.enabled" or ((path, curve.array_index) in baked and curve.id_data in actions):
             continue
         points = np.empty((3, 2 * len(curve.keyframe_points)), np.float32)
         for name, row in zip(("co", "handle_left", "handle_right"), points, strict=True):

@@ -2,30 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from ..common import bullet
+from ..common.changes import Changes, Result, temporarily
+from ..common.record import is_marked
 from ..common.shot import Shot
+from ..read import evaluation
 from ..read.sampler import FrameSampler
 from ..read.scene import read_scene
 from ..write.free import set_aside
 
 
 def read_shot(scene: Any) -> Shot:
-    """Raises `SceneError` if the scene cannot be simulated."""
-    with set_aside(scene):
-        return read_scene(scene)
+    """Leaves the file as it was. Raises `SceneError` if the scene cannot be simulated."""
+
+    def read(changes: Changes) -> Shot:
+        if is_marked(scene):  # so that the objects' matrices show the bake again
+            changes.on_undo(evaluation.activate, scene)
+        messages = set_aside(changes, scene)
+        shot = read_scene(changes, scene)
+        shot.messages.extend(messages)
+        return shot
+
+    return temporarily(read)
 
 
-@contextmanager
-def at_start(scene: Any) -> Iterator[None]:
-    """Inside, the bodies show their own start poses, free of any simulation."""
-    with ExitStack() as undo:
+def at_start(scene: Any, work: Callable[[], Result]) -> Result:
+    """While `work` runs, the bodies show their own start poses, free of any simulation."""
+
+    def rewound(changes: Changes) -> Result:
         if world := scene.rigidbody_world:
-            undo.enter_context(set_aside(scene))
-            undo.enter_context(bullet.switched_off(scene))
+            set_aside(changes, scene)
+            bullet.switch_off(changes, scene)
             first = world.point_cache.frame_start
-            undo.enter_context(FrameSampler(scene, range(first, first + 1)))
-        yield
+            FrameSampler(scene, range(first, first + 1)).rewind(changes)
+        return work()
+
+    return temporarily(rewound)

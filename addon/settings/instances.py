@@ -6,6 +6,7 @@ from typing import Any
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 from bpy.types import PropertyGroup
 
+OWN_SETTINGS = ("collision_shape", "mass", "friction", "restitution")
 # The rest of a new rigid body's settings.
 INITIAL = {
     **dict.fromkeys(("use_margin", "use_deactivation"), False),
@@ -66,7 +67,7 @@ def rigid_body_of(obj: Any) -> Any:
     if body := obj.rigid_body:
         return body
     own = obj.cairn.instances
-    chosen = {name: getattr(own, name) for name in ("collision_shape", "mass", "friction", "restitution")}
+    chosen = {name: getattr(own, name) for name in OWN_SETTINGS}
     return SimpleNamespace(type="ACTIVE" if own.mass else "PASSIVE", kinematic=not own.mass, **chosen, **INITIAL)
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,12 +28,15 @@ GRIP = 0.8  # the friction of a mesh that is no rigid body
 
 
 def settle(scene: Any, chosen: Collection[Any]) -> list[Message]:
-    with _in_start_poses(scene, chosen) as snapshot:
-        arrangement = Arrangement(chosen, snapshot)
-        arrangement.add_drawn(scene)
-        arrangement.complete()
-        frame, is_lost, is_restless = _drop(scene, arrangement, snapshot)
-        count = arrangement.apply(frame.position, frame.rotation, left=set(np.flatnonzero(is_lost).tolist()))
+    return _in_start_poses(scene, chosen, partial(_settle, scene, chosen))
+
+
+def _settle(scene: Any, chosen: Collection[Any], snapshot: SceneSnapshot) -> list[Message]:
+    arrangement = Arrangement(chosen, snapshot)
+    arrangement.add_drawn(scene)
+    arrangement.complete()
+    frame, is_lost, is_restless = _drop(scene, arrangement, snapshot)
+    count = arrangement.apply(frame.position, frame.rotation, left=set(np.flatnonzero(is_lost).tolist()))
     names = np.array([obj.name for obj in arrangement.movers], object)
     messages = [Message("INFO", f"Settled {counted(count, 'object')}"), *arrangement.messages]
     if is_lost.any():
@@ -44,16 +47,19 @@ def settle(scene: Any, chosen: Collection[Any]) -> list[Message]:
 
 
 def separate(scene: Any, chosen: Collection[Any], *, among_rigid_bodies: bool = False) -> list[Message]:
+    return _in_start_poses(scene, chosen, partial(_separate, scene, chosen, among_rigid_bodies), reads_bodies=True)
+
+
+def _separate(scene: Any, chosen: Collection[Any], among_rigid_bodies: bool, snapshot: SceneSnapshot) -> list[Message]:
     from ...core import theory
 
-    with _in_start_poses(scene, chosen, reads_bodies=True) as snapshot:
-        arrangement = Arrangement(chosen, snapshot)
-        if not among_rigid_bodies:
-            arrangement.add_drawn(scene, left_out={*snapshot.objects, *snapshot.parts})
-        arrangement.add_rigid()
-        arrangement.complete()
-        apart = theory.separate(core.Scene(bodies=arrangement.bodies, joints=arrangement.joints))
-        count = arrangement.apply(apart.position, apart.rotation)
+    arrangement = Arrangement(chosen, snapshot)
+    if not among_rigid_bodies:
+        arrangement.add_drawn(scene, left_out={*snapshot.objects, *snapshot.parts})
+    arrangement.add_rigid()
+    arrangement.complete()
+    apart = theory.separate(core.Scene(bodies=arrangement.bodies, joints=arrangement.joints))
+    count = arrangement.apply(apart.position, apart.rotation)
     messages = [Message("INFO", f"Moved {counted(count, 'object')} apart" if count else "Nothing had to move")]
     if apart.stuck:
         names = [*dict.fromkeys(arrangement.bodies[body].name for body in apart.stuck)]
@@ -61,15 +67,21 @@ def separate(scene: Any, chosen: Collection[Any], *, among_rigid_bodies: bool = 
     return messages + arrangement.messages
 
 
-@contextmanager
-def _in_start_poses(scene: Any, chosen: Collection[Any], *, reads_bodies: bool = False) -> Iterator[SceneSnapshot]:
+def _in_start_poses(
+    scene: Any,
+    chosen: Collection[Any],
+    arrange: Callable[[SceneSnapshot], list[Message]],
+    *,
+    reads_bodies: bool = False,
+) -> list[Message]:
     """Rigid bodies are arranged in their start poses; other meshes in the scene as it is shown."""
-    has_bodies = any(obj.rigid_body for obj in chosen) and bool(rigid_bodies(scene))
-    with at_start(scene) if has_bodies else nullcontext():
-        yield read_snapshot(scene) if has_bodies or reads_bodies else SceneSnapshot()
-    if has_bodies:
+    if any(obj.rigid_body for obj in chosen) and rigid_bodies(scene):
+        messages = at_start(scene, lambda: arrange(read_snapshot(scene)))
         evaluation.visit(scene, scene.rigidbody_world.point_cache.frame_start)
+    else:
+        messages = arrange(read_snapshot(scene) if reads_bodies else SceneSnapshot())
     evaluation.activate(scene)
+    return messages
 
 
 def _drop(scene: Any, arrangement: Arrangement, snapshot: SceneSnapshot) -> tuple[core.Frame, Array, Array]:

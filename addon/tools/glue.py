@@ -24,12 +24,12 @@ def glue(scene: Any, chosen: Collection[Any], strength: float, gap: float) -> li
     from ...core.query import touches
 
     chosen = set(chosen)
-    with at_start(scene):
-        snapshot = read_snapshot(scene)
-        indices = [index for index, obj in enumerate(snapshot.objects) if obj in chosen]
-        if len(indices) < 2:
-            raise SceneError("Select two or more rigid bodies first. Object > Rigid Body > Add Active makes them.")
-        substep_time = world_settings(scene)["substep_time"]
+    world = scene.rigidbody_world
+    snapshot, settings = at_start(scene, lambda: (read_snapshot(scene), world and world_settings(scene)))
+    indices = [index for index, obj in enumerate(snapshot.objects) if obj in chosen]
+    if len(indices) < 2:
+        raise SceneError("Select two or more rigid bodies first. Object > Rigid Body > Add Active makes them.")
+    substep_time = settings["substep_time"]
     if not substep_time:
         raise SceneError("At a Speed of 0 a breaking threshold has no meaning. Raise it under Rigid Body World.")
     bodies = [replace(snapshot.bodies[index], layers=1, margin=0.0) for index in indices]

@@ -1,4 +1,4 @@
-"""Bake and Free Bake. From a script Bake blocks; from a button it runs beside the window."""
+"""Bake, Free Bake and Keep Bake. From a script Bake blocks; from a button it runs beside the window."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from bpy.types import Operator
 
 from ..common.messages import Message
 from ..run import background, warming
-from ..run.bake import bake, free
+from ..run.bake import bake, free, keep
 from ..settings.properties import redraw, settings_of
 from .common import FAULTS, Tool, fault_text
 
@@ -167,8 +167,18 @@ class CAIRN_OT_free_bake(Tool):
     bl_idname = "cairn.free_bake"
     bl_label = "Free Bake"
 
-    def run(self, context: Any) -> None:
-        free(context.scene)
+    def run(self, context: Any) -> list[Message]:
+        return free(context.scene)
 
 
-CLASSES = (CAIRN_OT_bake, CAIRN_OT_stop_bake, CAIRN_OT_free_bake)
+class CAIRN_OT_keep_bake(Tool):
+    """Make the selected objects' baked motion their own animation, which later bakes collide with and leave alone"""
+
+    bl_idname = "cairn.keep_bake"
+    bl_label = "Keep Bake"
+
+    def run(self, context: Any) -> list[Message]:
+        return keep(context.scene, context.selected_objects)
+
+
+CLASSES = (CAIRN_OT_bake, CAIRN_OT_stop_bake, CAIRN_OT_free_bake, CAIRN_OT_keep_bake)

@@ -12,7 +12,7 @@ from bpy.props import BoolProperty, StringProperty
 from ...core import SceneError
 from ...core.files import FileError, load_cache, save_scene
 from ..common.messages import Message, counted
-from ..run.bake import keep
+from ..run.bake import apply_motion
 from ..run.reading import read_shot
 from ..settings.properties import settings_of
 from .common import Tool
@@ -89,7 +89,7 @@ class CAIRN_OT_apply_cache(Tool):
         with _located(self.directory, "cache folder") as path:
             shot = read_shot(scene)
             motion = load_cache(path, shot.scene)
-        messages = keep(scene, shot, motion, perf_counter() - start)
+        messages = apply_motion(scene, shot, motion, start)
         return [Message("INFO", f"Applied {settings_of(scene).summary}"), *messages]
 
 

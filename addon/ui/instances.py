@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..settings.instances import is_instancer
+from ..settings.instances import OWN_SETTINGS, is_instancer
 from ..settings.properties import settings_of
 from .common import PhysicsPanel, paragraph, property_layout
 
@@ -28,7 +28,7 @@ class CAIRN_PT_instances(PhysicsPanel):
         if obj.rigid_body:
             paragraph(layout, context, "Each instance has this object's Rigid Body settings.", "INFO")
         else:
-            for name in ("collision_shape", "mass", "friction", "restitution"):
+            for name in OWN_SETTINGS:
                 layout.prop(own, name)
         if context.scene.rigidbody_world is None:
             layout.operator("rigidbody.world_add")

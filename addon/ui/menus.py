@@ -28,6 +28,7 @@ def _draw_rigid_body(menu: Any, context: Any) -> None:
     layout.operator("cairn.check", text="Check with Cairn")
     layout.operator("cairn.bake", text="Bake with Cairn")
     layout.operator("cairn.free_bake", text="Free Cairn Bake")
+    layout.operator("cairn.keep_bake", text="Keep Cairn Bake")
 
 
 def _draw_add(menu: Any, context: Any) -> None:

@@ -11,6 +11,7 @@ from ..run import joint_loads, warming
 from ..run.bake import is_outdated
 from ..settings.instances import is_instancer
 from ..settings.properties import settings_of
+from ..write.ownership import owned_objects
 from .baking import draw_progress, is_baking
 from .common import PhysicsPanel, paragraph, property_layout
 from .menus import TOOLS
@@ -18,8 +19,13 @@ from .problems import draw_messages
 from .watch import Watched
 
 OVERLAYS = ("show_shapes", "show_centres", "show_contacts", "show_loads")
+EMPTY_BAKE = (
+    "This scene's bake moves nothing: its objects were kept or deleted, or belong to another scene's bake. "
+    "Free Bake switches Rigid Body World back on."
+)
 
 _outdated: Watched[bool] = Watched()
+_is_empty: Watched[bool] = Watched()
 
 
 class CAIRN_PT_scene(Panel):
@@ -56,6 +62,12 @@ class CAIRN_PT_scene(Panel):
     def _draw_result(self, layout: Any, context: Any) -> None:
         scene = context.scene
         world, settings = scene.rigidbody_world, settings_of(scene)
+        if _is_empty.get(scene, lambda: not owned_objects(scene), settings.fingerprint)[0]:
+            paragraph(layout, context, EMPTY_BAKE, "INFO")
+            return
+        row = layout.row()
+        row.enabled = bool(context.selected_objects)
+        row.operator("cairn.keep_bake", icon="KEYINGSET")
         paragraph(layout, context, f"Baked {settings.summary}", "CHECKMARK")
         if _outdated.get(scene, lambda: is_outdated(scene), settings.fingerprint, settings.quality)[0]:
             paragraph(layout, context, "The scene has changed since. Bake again.", "FILE_REFRESH")

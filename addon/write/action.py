@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..common.record import LABEL, mark
+from ..common.record import CHANNELS, LABEL, mark
 from ..common.transforms import Array
 from .channels import Channels
+from .checksums import LINEAR, points_of, summed
 
-LINEAR = 1
 SLOTS_IN_ACTION = 1000  # Blender searches them for every object on every frame
 NO_CHANGE = 1e-12  # what converting an unchanged rotation may round to
+
+
+@dataclass(slots=True)
+class WrittenKeys:
+    bag: Any
+    channels: list[int] = field(default_factory=list)  # those of `CHANNELS` that have a curve
+    checksum: int = 0
 
 
 class ActionWriter:
@@ -22,30 +30,30 @@ class ActionWriter:
 
     def __init__(self, first_frame: int, frames: int) -> None:
         self._stand_in: Any = None
+        self.actions: list[Any] = []
         self._bags = 0
         self._times = np.arange(first_frame, first_frame + frames, dtype=np.float32)
         self._linear = np.full(frames, LINEAR, np.uint8)
 
-    def write(self, names: Sequence[str], channels: Channels, *, skip_constant: bool) -> list[Any]:
-        """Returns each object's slot, or None if it needs no keys."""
-        bags: list[Any] = [None] * len(names)
+    def write(self, names: Sequence[str], channels: Channels, is_whole: Sequence[bool]) -> list[WrittenKeys | None]:
+        """None for an object that needs no keys. A constant channel gets a curve only where `is_whole` says so."""
+        written: list[WrittenKeys | None] = [None] * len(names)
         for path, values in channels.items():
             by_curve = np.ascontiguousarray(values.transpose(1, 2, 0), np.float32)
-            wanted = np.ptp(by_curve, axis=2) > NO_CHANGE if skip_constant else np.ones(by_curve.shape[:2], bool)
+            wanted = (np.ptp(by_curve, axis=2) > NO_CHANGE) | np.array(is_whole)[:, None]
             if path.endswith("quaternion"):  # the NLA resets the components that have no curve
                 wanted[:] = wanted.any(axis=1, keepdims=True)
             points, counts = self._points(by_curve[wanted])
+            first = CHANNELS.index((path, 0)) if (path, 0) in CHANNELS else None
             end = 0
             for (index, component), count in zip(np.argwhere(wanted).tolist(), counts, strict=True):
-                if bags[index] is None:
-                    bags[index] = self._new_bag(names[index])
-                # The keys are in order and need no handles, so the curve needs no `update()`.
-                keys = bags[index].fcurves.new(path, index=component).keyframe_points
-                keys.add(count)
+                keys = written[index] = written[index] or WrittenKeys(self._new_bag(names[index]))
                 start, end = end, end + 2 * count
-                keys.foreach_set("co", points[start:end])
-                keys.foreach_set("interpolation", self._linear[:count])
-        return [bag and bag.slot for bag in bags]
+                _add_curve(keys.bag, path, component, points[start:end], self._linear[:count])
+                keys.checksum = summed(keys.checksum, points[start:end])
+                if first is not None:
+                    keys.channels.append(first + component)
+        return written
 
     def _points(self, curves: Array) -> tuple[Array, list[int]]:
         """The (frame, value) pairs of all curves in one flat array, and the number in each curve."""
@@ -74,6 +82,7 @@ class ActionWriter:
     def _start_action(self) -> None:
         action = bpy.data.actions.new(LABEL)
         mark(action)
+        self.actions.append(action)
         # Without a set range, every new NLA strip would search all curves for one.
         action.use_frame_range = True
         action.frame_range = self._times[0], max(self._times[-1], self._times[0] + 1)
@@ -81,8 +90,25 @@ class ActionWriter:
         self._stand_in.animation_data_create().action = action
 
 
+def copy_keys(source: Any, target: Any) -> Any:
+    """Adds the baked curves of one channelbag to another, which it returns."""
+    target.id_data.use_frame_range, target.id_data.frame_range = True, source.id_data.frame_range
+    for curve in source.fcurves:
+        points = points_of(curve)
+        _add_curve(target, curve.data_path, curve.array_index, points, np.full(len(points) // 2, LINEAR, np.uint8))
+    return target
+
+
+def _add_curve(bag: Any, path: str, component: int, points: Array, easing: Array) -> None:
+    # The keys are in order and need no handles, so the curve needs no `update()`.
+    keys = bag.fcurves.new(path, index=component).keyframe_points
+    keys.add(len(easing))
+    keys.foreach_set("co", points)
+    keys.foreach_set("interpolation", easing)
+
+
 def new_empty(name: str) -> Any:
-    """In no collection. `delete_unused_keys` deletes it unless a record holds it."""
+    """In no collection. `delete_unused` deletes it unless a record holds it."""
     empty = bpy.data.objects.new(f"{LABEL} {name}", None)
     mark(empty, is_guide=True)
     return empty

@@ -1,149 +1,145 @@
-"""Ties one object to its keys, and unties it again."""
+"""What ties each object to its scene's bake, as the user has left it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-import bpy
-
-from ..common.curves import players
-from ..common.record import DELTAS, LABEL, RECORD, is_marked, mark, unmark
-from . import instances
+from ..common.changes import Changes
+from ..common.curves import acting_constraints, animated_paths, is_muted, players, slot_curves
+from ..common.record import CHANNELS, LABEL, Entries, check_version, is_marked, record_of
+from ..settings.instances import is_instancer, rigid_body_of
+from ..settings.properties import stored_settings
+from .checksums import guess_channels, is_as_written
+from .ownership import owned_actions, owned_objects
 
 
 @dataclass(slots=True)
 class Binding:
-    """The object plays a slot of `action` on its delta transforms, copies the transform of `guide`, or has `player`."""
+    """An object plays keys on its delta transforms, copies the transform of a guide, or has nodes for its instances.
+
+    One with nothing but `obj` stands for an object that has no bake.
+    """
 
     obj: Any
+    record: Entries = field(default_factory=dict)
+    players: list[Any] = field(default_factory=list)  # the animation data and strips that play `action` and `slot`
     action: Any = None
     slot: Any = None
-    guide: Any = None
-    player: instances.Player | None = None  # moves its instances
-    # A body that hangs on an Active one lags a frame while it is in the world's collection, even with Bullet off.
-    leaves_world: bool = False
+    channels: list[int] = field(default_factory=list)  # those of `CHANNELS` that the bake keyed
+    own_paths: set[str] = field(default_factory=set)  # of the curves that the user has added to the slot
+    constraints: list[Any] = field(default_factory=list)  # to the guide
+    modifiers: list[Any] = field(default_factory=list)  # the object's, or its stand-in's
+    stand_in: Any = None
+    is_edited: bool = False
+    is_active: bool = True  # whether a bake would still simulate it
+    is_users: bool = False  # whether the user has taken the motion over
+
+    @property
+    def has_motion(self) -> bool:
+        return bool(self.players or self.constraints or self.modifiers)
+
+    def later_constraints(self) -> list[Any]:
+        """Those that the user has put on top of the bake."""
+        if not (self.obj.constraints and (self.constraints or self.players or self.record.get("channels") == [])):
+            return []
+        stack = list(self.obj.constraints)
+        later = stack[stack.index(self.constraints[0]) :] if self.constraints else stack
+        return [each for each in acting_constraints(self.obj) if each in later and each not in self.constraints]
+
+    def later_modifiers(self) -> list[Any]:
+        if self.stand_in or not self.modifiers:
+            return []
+        stack = list(self.obj.modifiers)
+        return [each for each in stack[stack.index(self.modifiers[0]) :] if each not in self.modifiers]
 
 
-def binding_of(obj: Any) -> Binding:
-    record = obj[RECORD]
-    binding = Binding(
-        obj, guide=record.get("guide"), player=instances.player_of(obj), leaves_world="collections" in record
-    )
-    if "had_animation_data" in record and obj.animation_data:
-        if obj.animation_data.use_tweak_mode:  # it hides the active action, and locks the tracks
-            obj.animation_data.use_tweak_mode = False
-        for player in players(obj.animation_data):
-            if is_marked(player.action):
-                binding.action, binding.slot = player.action, player.action_slot
-    return binding
+def find_bindings(changes: Changes, scene: Any) -> list[Binding]:
+    """Changes nothing, but for leaving the NLA's tweak mode, which hides the active action and locks the tracks."""
+    check_version(scene)
+    objects = owned_objects(scene)
+    if not objects:
+        return []
+    actions, world = owned_actions(scene), scene.rigidbody_world
+    bodies = set(world.collection.all_objects if world and world.collection else ())
+    bindings = []
+    for obj in objects:
+        check_version(obj)
+        binding = Binding(obj, record_of(obj))
+        if "had_animation_data" in binding.record:
+            _find_keys(changes, binding, actions)
+        if "guide" in binding.record:
+            _find_guide(binding)
+        _find_nodes(binding)
+        if world:
+            _judge(binding, is_in_world=obj in bodies or "collections" in binding.record)
+        binding.is_users |= binding.is_edited
+        bindings.append(binding)
+    return bindings
 
 
-def bind(binding: Binding, scene: Any) -> None:
-    """Every change is recorded before it is made, so `unbind` also undoes a call that failed halfway."""
+def _find_keys(changes: Changes, binding: Binding, actions: set[Any]) -> None:
+    record, animation = binding.record, binding.obj.animation_data
+    binding.channels = record.get("channels", [*range(len(CHANNELS))])
+    if not animation:
+        return
+    changes.assign(animation, "use_tweak_mode", False)
+    # A muted track of the user's is a stash: a take that they have put away.
+    tracks = [track for track in animation.nla_tracks if not is_muted(track) or track.name.startswith(LABEL)]
+    for player in players(animation, tracks):
+        slot = player.action_slot
+        if player.action in actions and slot and slot.handle == record.get("slot", slot.handle):
+            binding.action, binding.slot = binding.action or player.action, binding.slot or slot
+            if slot == binding.slot:
+                binding.players.append(player)
+    if not binding.players:
+        return
+    curves = list(slot_curves(binding.players[0]))
+    if "checksum" not in record:
+        binding.channels, binding.is_edited = guess_channels(curves)
+    keyed = {CHANNELS[channel] for channel in binding.channels}
+    baked = [curve for curve in curves if (curve.data_path, curve.array_index) in keyed]
+    if len(baked) < len(curves):
+        binding.own_paths = {curve.data_path for curve in curves if curve not in baked}
+    if "checksum" in record and baked:
+        binding.is_edited = not is_as_written(baked, record["checksum"])
+
+
+def _find_guide(binding: Binding) -> None:
+    guide = binding.record["guide"]
+    binding.constraints = [
+        each
+        for each in binding.obj.constraints
+        if each.type == "COPY_TRANSFORMS" and (each.target == guide if each.target else each.name.startswith(LABEL))
+    ]
+    if guide and binding.constraints and "checksum" in binding.record:
+        animation = (guide.parent or guide).animation_data
+        is_whole = animation and not animation.nla_tracks
+        binding.is_edited = not (is_whole and is_as_written(slot_curves(animation), binding.record["checksum"]))
+
+
+def _find_nodes(binding: Binding) -> None:
+    record, stand_in = binding.record, binding.record.get("stand_in")
+    if stand_in and stand_in.parent == binding.obj:  # a copy of an empty still names the original's
+        binding.stand_in = stand_in
+    for modifier in (binding.stand_in or binding.obj).modifiers:
+        if tree := modifier.type == "NODES" and modifier.node_group:
+            if is_marked(tree) if record["version"] == 1 else tree == record.get("tree"):
+                binding.modifiers.append(modifier)
+
+
+def _judge(binding: Binding, *, is_in_world: bool) -> None:
+    """An object that now follows its animation, or is no body any more, has its motion from the bake alone."""
     obj = binding.obj
-    if binding.action:
-        animation = obj.animation_data
-        mark(
-            obj,
-            had_animation_data=animation is not None,
-            last_slot=animation.last_slot_identifier if animation else "",
-            **{path: getattr(obj, path)[:] for path in DELTAS},
-        )
-        _play(obj.animation_data_create(), binding.action, binding.slot)
-    else:
-        mark(obj)
-    if binding.guide:
-        obj[RECORD]["guide"] = binding.guide  # unlike a constraint, this keeps the guide in the saved file
-        constraint = obj.constraints.new("COPY_TRANSFORMS")
-        constraint.name, constraint.target = LABEL, binding.guide
-    if binding.player:
-        instances.attach(obj, binding.player)
-    if binding.leaves_world:
-        _leave_world(obj, scene)
-
-
-def unbind(obj: Any) -> None:
-    record = obj[RECORD]
-    if "had_animation_data" in record:
-        if obj.animation_data:
-            _stop_playing(obj, record)
-        for path in DELTAS:
-            setattr(obj, path, record[path])
-    if "guide" in record:
-        for constraint in list(obj.constraints):
-            if constraint.type == "COPY_TRANSFORMS" and _is_ours(constraint):
-                obj.constraints.remove(constraint)
-    instances.detach(obj)
-    if "collections" in record:
-        _rejoin_world(obj, record)
-    unmark(obj)
-
-
-def _is_ours(constraint: Any) -> bool:
-    return constraint.name.startswith(LABEL) if constraint.target is None else _is_guide(constraint.target)
-
-
-def _is_guide(obj: Any) -> bool:
-    return is_marked(obj) and "is_guide" in obj[RECORD]
-
-
-def _play(animation: Any, action: Any, slot: Any) -> None:
-    player = animation
-    if animation.action or animation.nla_tracks:
-        active = animation.nla_tracks.active
-        track = animation.nla_tracks.new()
-        player = track.strips.new(LABEL, int(action.frame_start), action)
-        track.name, track.select, player.select = LABEL, False, False
-        if active:
-            animation.nla_tracks.active = active
-    else:
-        animation.action = action
-    player.action_slot = slot
-
-
-def _stop_playing(obj: Any, record: Any) -> None:
-    animation = obj.animation_data
-    for track in list(animation.nla_tracks):
-        ours = [strip for strip in track.strips if is_marked(strip.action)]
-        if ours and len(ours) == len(track.strips):
-            animation.nla_tracks.remove(track)
-        else:
-            for strip in ours:
-                track.strips.remove(strip)
-    if is_marked(animation.action):
-        animation.action = None
-        animation.last_slot_identifier = record["last_slot"]
-    if not (record["had_animation_data"] or animation.action or animation.nla_tracks or animation.drivers):
-        obj.animation_data_clear()
-
-
-def _leave_world(obj: Any, scene: Any) -> None:
-    world = scene.rigidbody_world.collection
-    inside = {world, *world.children_recursive}
-    shown = {scene.collection, *scene.collection.children_recursive}
-    holders = set(obj.users_collection)
-    left = sorted(holders & inside, key=lambda collection: collection.name)
-    if not holders & shown or any(collection.library or collection.override_library for collection in left):
+    if not (is_instancer(obj) or (obj.rigid_body and is_in_world)):
+        binding.is_active = False
+        binding.is_users = bool(binding.channels or binding.constraints)
         return
-    record = obj[RECORD]
-    record["collections"] = {str(index): collection for index, collection in enumerate(left)}
-    if not (holders - inside) & shown:
-        record["lodged"] = True
-        scene.collection.objects.link(obj)
-    for collection in left:
-        collection.objects.unlink(obj)
-
-
-def _rejoin_world(obj: Any, record: Any) -> None:
-    if obj.rigid_body is None:  # the user has removed the body, and linking would bring it back
+    body, own = rigid_body_of(obj), stored_settings(obj)
+    if body.type == "ACTIVE" and not body.kinematic:
         return
-    holders = set(obj.users_collection)
-    left = [collection for collection in record["collections"].values() if collection]
-    for collection in left:
-        if collection not in holders:
-            collection.objects.link(obj)
-    if left and record.get("lodged"):
-        for scene in bpy.data.scenes:
-            if scene.collection in holders:
-                scene.collection.objects.unlink(obj)
+    is_keyed = "rigid_body.kinematic" in animated_paths(obj)
+    binding.is_active = body.type == "ACTIVE" and (is_keyed or bool(own and own.release_frame))
+    if not binding.is_active:
+        # Without its keys, a body stays where they left it.
+        binding.is_users = (body.kinematic or is_keyed) if binding.has_motion else bool(binding.channels)

@@ -22,6 +22,8 @@ from ..common.transforms import (
     to_euler,
     without_sign_jumps,
 )
+from .binding import Binding
+from .playback import PLAIN_ACTION
 
 # A body is at rest while it stays within this fraction of its radius, and this much in each quaternion component.
 REST = 5e-6
@@ -30,24 +32,37 @@ LARGEST_RADIUS = 1.0  # so that even a huge body is keyed to a few microns
 Channels = dict[str, Array]  # data path: (frame, object, component)
 
 
-def needs_guide(obj: Any, target: Target) -> bool:
-    """Whether keys on the delta transforms would fail to show this object's motion."""
-    if target.is_led or target.shear is not None or obj.rotation_mode == "AXIS_ANGLE":
+def rotation_modes(pairs: Sequence[tuple[Binding, Target]]) -> list[str | None]:
+    """None for each object that needs a guide."""
+    spaces = {target.uid: target.parent_space for _, target in pairs if target.parent_space is not None}
+    is_even = dict(zip(spaces, _keep_angles([*spaces.values()]), strict=True)) if spaces else {}
+    return [
+        None if _needs_guide(binding, target) or not is_even.get(target.uid, True) else binding.obj.rotation_mode
+        for binding, target in pairs
+    ]
+
+
+def _needs_guide(binding: Binding, target: Target) -> bool:
+    """Whether keys on the delta transforms would fail to show this object's motion, or it has a guide already."""
+    obj = binding.obj
+    if target.is_led or target.shear is not None or obj.rotation_mode == "AXIS_ANGLE" or binding.constraints:
         return True
     if not (animation := obj.animation_data):
+        return False
+    if (binding.own_paths | animated_paths(obj, without=binding.players)) & {*DELTAS, "rotation_mode"}:
+        return True
+    if binding.players:  # the NLA's settings are the user's way of playing the bake
         return False
     return bool(
         not animation.use_nla
         or animation.use_tweak_mode
         or any(track.is_solo for track in animation.nla_tracks)
         # These take effect as soon as there is a strip below the active action.
-        or (animation.action_influence, animation.action_blend_type) != (1, "REPLACE")
-        or animation.action_extrapolation != "HOLD"
-        or animated_paths(obj) & {*DELTAS, "rotation_mode"}
+        or any(getattr(animation, name) != value for name, value in PLAIN_ACTION.items())
     )
 
 
-def keep_angles(spaces: Sequence[Array]) -> Array:
+def _keep_angles(spaces: Sequence[Array]) -> Array:
     """For each parent space, whether it scales evenly. If not, a turning child would be sheared."""
     parts = decompose(np.concatenate(spaces))
     size = np.abs(parts.scale)

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 import bpy
 import numpy as np
 
+from ..common.changes import Changes
+from ..common.record import is_marked
 from ..common.shot import Shot
 from ..common.transforms import Array
+from .ownership import is_version_1, owned_objects
 
 if TYPE_CHECKING:
     from ...core import Breaks, Impacts
@@ -19,7 +22,7 @@ VERSION = 1
 TYPES = {"b": ("BOOLEAN", bool), "i": ("INT", np.int32), "f": ("FLOAT", np.float32)}
 
 
-def write_events(scene: Any, shot: Shot, impacts: Impacts, breaks: Breaks, *, least_speed: float) -> None:
+def write_events(obj: Any, shot: Shot, impacts: Impacts, breaks: Breaks, least_speed: float) -> None:
     hard = impacts.speed >= least_speed
     joints = [shot.scene.joints[joint] for joint in breaks.joint]
     bodies = np.concatenate([impacts.bodies[hard], np.array([(j.a, j.b) for j in joints], int).reshape(-1, 2)])
@@ -38,7 +41,7 @@ def write_events(scene: Any, shot: Shot, impacts: Impacts, breaks: Breaks, *, le
         "body_a": bodies[:, 0],
         "body_b": bodies[:, 1],
     }
-    obj = _holder(scene) or _new_holder(scene)
+    obj.data.clear_geometry()
     obj[RECORD] = {"version": VERSION, "bodies": [body.name for body in shot.scene.bodies]}
     order = np.argsort(frame, kind="stable")
     obj.data.vertices.add(len(order))
@@ -47,23 +50,28 @@ def write_events(scene: Any, shot: Shot, impacts: Impacts, breaks: Breaks, *, le
     obj.data.update()
 
 
-def clear_events(scene: Any) -> None:
+def clear_events(changes: Changes, obj: Any) -> None:
     """An object that the user has built on stays, without points, for the next bake."""
-    if not (obj := _holder(scene)):
-        return
     mesh = obj.data
-    if obj.modifiers or obj.material_slots or obj.children or mesh.users > 1 or obj.users > len(obj.users_collection):
-        mesh.clear_geometry()
+    if obj.modifiers or obj.material_slots or obj.children or obj.users > len(obj.users_collection):
+        changes.on_commit(mesh.clear_geometry)
     else:
-        bpy.data.batch_remove([obj, mesh])
+        changes.on_commit(bpy.data.batch_remove, [obj, mesh])
 
 
-def _holder(scene: Any) -> Any:
-    found = (obj for obj in scene.objects if RECORD in obj and obj.type == "MESH" and not obj.library)
-    return next((obj for obj in found if not obj.data.is_editmode), None)
+def find_holder(changes: Changes, scene: Any) -> Any:
+    """The bake's own events object, or else one that an earlier bake has left without points."""
+    found = [obj for obj in scene.objects if RECORD in obj and obj.type == "MESH" and obj.is_editable]
+    found = [obj for obj in found if not obj.data.is_editmode]
+    owned = set(found if is_version_1(scene) else owned_objects(scene)) if found else set()
+    left = [obj for obj in found if not len(obj.data.vertices) and not is_marked(obj)]
+    holder = next(iter([obj for obj in found if obj in owned] + left), None)
+    if holder and holder.data.users > 1:  # the user's linked duplicate keeps the points that it has
+        changes.assign(holder, "data", holder.data.copy())
+    return holder
 
 
-def _new_holder(scene: Any) -> Any:
+def new_holder(scene: Any) -> Any:
     obj = bpy.data.objects.new(NAME, bpy.data.meshes.new(NAME))
     scene.collection.objects.link(obj)
     return obj

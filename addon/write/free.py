@@ -1,87 +1,120 @@
-"""Takes a whole bake off a scene: for a while, or for good."""
+"""Takes a scene's bake off its objects, for a while or for good, or hands its motion to the user."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any
 
-import bpy
-
+from ...core import SceneError
 from ..common import bullet
-from ..common.record import RECORD, check_version, is_marked, mark, unmark
-from .binding import Binding, bind, binding_of, unbind
-from .instances import delete_unused_stand_ins
-from .rescue import rescue_user_keys
+from ..common.changes import Changes
+from ..common.curves import all_curves
+from ..common.messages import Message, counted, info, warning
+from ..common.record import is_marked, record_of, set_record
+from ..settings.instances import is_instancer
+from . import guides, instances, playback
+from .binding import Binding, find_bindings
+from .cleanup import delete_unused, refresh
+from .membership import Membership, membership_entries
+from .ownership import list_as_owned, owned_actions
+
+TAKEN_OVER = "is no longer simulated, so it keeps its baked motion as its own animation."
+EDITED = "its baked keys were edited, so it keeps them as its own animation."
+ON_TOP = (
+    "a constraint or modifier that was added after the bake acts on top of it, and is not simulated. "
+    "To have it simulated, press Free Bake first."
+)
 
 
-class Bake(NamedTuple):
-    bindings: list[Binding]
-    holds_world: bool
-    drops_fields: bool
+def set_aside(changes: Changes, scene: Any) -> list[Message]:
+    """For `temporarily`. Shows the scene as a new bake should see it, and returns what the user should know."""
+    bindings, covered = find_bindings(changes, scene), []
+    for binding in bindings:
+        if binding.is_active and not binding.is_users:
+            constraints, modifiers = binding.later_constraints(), binding.later_modifiers()
+            covered += [binding.obj.name] * bool(constraints or modifiers)
+            for constraint in constraints:
+                changes.assign(constraint, "enabled", False)
+            instances.hide(changes, modifiers)
+    _take_off(changes, scene, bindings)
+    return _kept_messages(bindings) + ([info(covered, ON_TOP)] if covered else [])
 
 
-def take_off(scene: Any) -> Bake:
-    """Returns the scene to its state before the bake. The keys stay in the file, for `put_on`."""
-    members = set(scene.objects)
-    if scene.rigidbody_world and scene.rigidbody_world.collection:
-        members.update(scene.rigidbody_world.collection.all_objects)
-    objects = [obj for obj in members if is_marked(obj) and not obj.library]
-    holds_world = is_marked(scene)
-    for owner in objects + [scene] * holds_world:
-        check_version(owner)
-
-    bindings = [binding_of(obj) for obj in objects]
-    for action in {binding.action for binding in bindings} - {None}:
-        rescue_user_keys(action, members)
-    for obj in objects:
-        unbind(obj)
-    drops_fields = holds_world and "effector_collection" in scene[RECORD]
-    if holds_world:
-        bullet.switch_back(scene, scene[RECORD])
-        unmark(scene)
-    return Bake(bindings, holds_world, drops_fields)
+def free_keys(changes: Changes, scene: Any) -> list[Message]:
+    """For `all_or_nothing`. Returns what the user should know."""
+    bindings, actions = find_bindings(changes, scene), owned_actions(scene)
+    if not is_marked(scene):
+        return []
+    actions |= _take_off(changes, scene, bindings)
+    for owner in (scene, *(binding.obj for binding in bindings)):
+        set_record(changes, owner, None)
+    changes.on_commit(delete_unused, {action.session_uid for action in actions})
+    changes.on_commit(list_as_owned, scene, [])
+    changes.on_commit(refresh, scene)
+    return _kept_messages(bindings)
 
 
-def put_on(scene: Any, bake: Bake) -> None:
-    if bake.holds_world and scene.rigidbody_world:
-        mark(scene, **bullet.switch_off(scene, drops_fields=bake.drops_fields))
-    for binding in bake.bindings:
-        bind(binding, scene)
+def keep_keys(changes: Changes, scene: Any, chosen: Collection[Any]) -> list[Message]:
+    """For `all_or_nothing`. The objects become Passive and Animated, so that later bakes collide with them."""
+    chosen, bindings = set(chosen), find_bindings(changes, scene)
+    selected = [each for each in bindings if each.obj in chosen or each.stand_in in chosen]
+    kept = [each for each in selected if each.has_motion or "channels" in each.record]
+    if not kept:
+        raise SceneError(f'Select objects that the bake of "{scene.name}" moves. Keep Bake hands their motion to you.')
+    for binding in kept:
+        _make_animated(changes, binding.obj)
+        hand_over(changes, binding)
+        entries, bake = membership_entries(binding), binding.record.get("bake")
+        set_record(changes, binding.obj, (entries | ({"bake": bake} if bake else {})) if entries else None)
+    text = f"Kept the motion of {counted(len(kept), 'object')}, now Passive and Animated"
+    moved = {each.obj for each in kept} | {each.stand_in for each in kept}
+    others = sorted(obj.name for obj in chosen - moved if obj.rigid_body and obj.rigid_body.type == "ACTIVE")
+    return [Message("INFO", text), *([warning(others, "is no part of this scene's bake.")] if others else [])]
 
 
-@contextmanager
-def set_aside(scene: Any) -> Iterator[None]:
-    bake = take_off(scene)
-    try:
-        yield
-    finally:
-        put_on(scene, bake)
+def unbind(changes: Changes, binding: Binding, own_bag: Any) -> None:
+    if binding.is_users:
+        hand_over(changes, binding)
+        return
+    playback.stop_playing(changes, binding, own_bag)
+    playback.restore_deltas(changes, binding)
+    guides.stop_following(changes, binding)
+    instances.detach(changes, binding)
 
 
-def free_keys(scene: Any) -> None:
-    take_off(scene)
-    delete_unused_keys()
-    refresh(scene)
+def hand_over(changes: Changes, binding: Binding) -> None:
+    """Call it before the record goes."""
+    guides.preserve_guide(changes, binding.obj)
+    instances.hand_over(changes, binding)
 
 
-def delete_unused_keys() -> None:
-    """Deletes what bakes have made and nothing plays any more."""
-    delete_unused_stand_ins()
-    while _delete_unused(bpy.data.node_groups, "version"):  # one tree uses another
-        pass
-    while _delete_unused(bpy.data.objects, "is_guide"):  # a guide may have another as its parent
-        pass
-    for blocks in (bpy.data.actions, bpy.data.meshes, bpy.data.collections):
-        _delete_unused(blocks, "version")
+def _take_off(changes: Changes, scene: Any, bindings: Sequence[Binding]) -> set[Any]:
+    """Returns the new actions that hold the user's keys."""
+    own_bags = playback.own_keys(binding for binding in bindings if not binding.is_users)
+    membership = Membership(changes, scene)
+    for binding in bindings:
+        unbind(changes, binding, own_bags.get(binding.obj))
+        membership.rejoin(binding)
+    if is_marked(scene):
+        bullet.switch_back(changes, scene, record_of(scene))
+    return {bag.id_data for bag in own_bags.values()}
 
 
-def _delete_unused(blocks: Iterable[Any], entry: str) -> bool:
-    unused = [block for block in blocks if not block.users and is_marked(block) and entry in block[RECORD]]
-    if unused:
-        bpy.data.batch_remove(unused)
-    return bool(unused)
+def _make_animated(changes: Changes, obj: Any) -> None:
+    if not obj.rigid_body:
+        if is_instancer(obj):
+            changes.assign(obj.cairn.instances, "mass", 0.0)
+        return
+    for curve in all_curves(obj):
+        if curve.data_path == "rigid_body.kinematic":
+            changes.assign(curve, "mute", True)
+    changes.assign(obj.rigid_body, "type", "PASSIVE")
+    changes.assign(obj.rigid_body, "kinematic", True)
 
 
-def refresh(scene: Any) -> None:
-    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+def _kept_messages(bindings: Sequence[Binding]) -> list[Message]:
+    kept = [binding for binding in bindings if binding.is_users and binding.has_motion]
+    groups = {
+        text: [each.obj.name for each in kept if each.is_edited == (text is EDITED)] for text in (TAKEN_OVER, EDITED)
+    }
+    return [info(names, text) for text, names in groups.items() if names]

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core import Motion
-from ..common.record import LABEL, RECORD, is_marked, mark
+from ..common.changes import Changes, unlink
+from ..common.record import LABEL, Entries, is_marked, mark, record_of
 from ..common.shot import Instancer, Shot
 from ..common.transforms import Array
 from ..nodes import trees
 from ..nodes.blocks import flattened, marked, new_carrier, new_tree
-from ..settings.instances import instances_a_collection
+from ..settings.instances import OWN_SETTINGS, instances_a_collection
+from .binding import Binding
+from .membership import Membership
 
 # What an empty passes on to its instances, and so to its stand-in.
 LOOKS = (
@@ -23,31 +26,20 @@ LOOKS = (
 )
 
 
-class Player(NamedTuple):
-    """A new one has only its tree. The rest lets one that was taken off go back as the user left it."""
-
-    tree: Any
-    place: int | None = None  # among the object's modifiers
-    shown: tuple[bool, bool] = True, True  # in the viewport, and in renders
-    stand_in: Any = None
-    homes: tuple[Any, ...] = ()  # the stand-in's collections
-
-
-def new_players(shot: Shot, motion: Motion, objects: Mapping[int, Any]) -> dict[int, Player]:
+def new_trees(shot: Shot, motion: Motion, objects: Mapping[int, Any]) -> dict[int, Any]:
     """By `session_uid`. Touches nothing of the user's."""
     instancers = [instancer for instancer in shot.instancers if instancer.is_simulated and instancer.uid in objects]
     if not instancers:
         return {}
     playback = trees.build_playback(new_tree("Playback"))
-    players = {}
+    made = {}
     for instancer in instancers:
         obj = objects[instancer.uid]
         stores = _stores(obj.name, instancer, motion)
         inputs = (*stores, len(instancer.bodies), shot.first_frame, instancer.shear is not None)
-        collection = flattened(obj) if instances_a_collection(obj) else None
-        tree = trees.build_player(new_tree(obj.name), playback, inputs, collection, instancer.space)
-        players[instancer.uid] = Player(tree)
-    return players
+        collection = flattened(obj) if _shows_a_collection(obj) else None
+        made[instancer.uid] = trees.build_player(new_tree(obj.name), playback, inputs, collection, instancer.space)
+    return made
 
 
 def _stores(name: str, instancer: Instancer, motion: Motion) -> tuple[Any, Any]:
@@ -79,67 +71,90 @@ def _fill(attribute: Any, field: str, values: Array) -> None:
     attribute.data.foreach_set(field, np.ascontiguousarray(values, np.float32).ravel())
 
 
-def _new_stand_in(empty: Any, tree: Any) -> Any:
+def _shows_a_collection(obj: Any) -> bool:
+    """By itself, or through its stand-in."""
+    return instances_a_collection(obj) or bool("stand_in" in record_of(obj) and obj.instance_collection)
+
+
+def attach(changes: Changes, binding: Binding, tree: Any, membership: Membership) -> Entries:
+    """The tree takes the place of the earlier bake's. Returns the entries for the object's record."""
+    obj = binding.obj
+    for modifier in binding.modifiers:
+        changes.assign(modifier, "node_group", tree)
+    if not _shows_a_collection(obj):
+        if not binding.modifiers:
+            _add_modifier(changes, obj, tree)
+        return {"tree": tree}
+
+    stand_in = binding.stand_in or _new_stand_in(obj, tree, membership)
+    if binding.stand_in and not binding.modifiers:
+        _add_modifier(changes, stand_in, tree)
+    changes.assign(obj, "instance_type", "NONE")
+    looks = {name: getattr(obj, name)[:] if name == "color" else getattr(obj, name) for name in LOOKS}
+    passed_on = binding.record.get("looks", {}) if binding.stand_in else {}
+    for name, value in looks.items():
+        if passed_on.get(name) != repr(value):  # so that what the user has set on the stand-in stays
+            changes.assign(stand_in, name, value)
+    return {"tree": tree, "stand_in": stand_in, "looks": {name: repr(value) for name, value in looks.items()}}
+
+
+def _add_modifier(changes: Changes, obj: Any, tree: Any) -> None:
+    stack, active = obj.modifiers, obj.modifiers.active
+    changes.on_undo(_remove_other_modifiers, stack, list(stack), active)
+    if modifier := stack.new(LABEL, "NODES"):  # None on an empty that lost its collection during the bake
+        modifier.node_group = tree
+        stack.active = active
+
+
+def _remove_other_modifiers(stack: Any, kept: list[Any], active: Any) -> None:
+    for modifier in [modifier for modifier in stack if modifier not in kept]:
+        stack.remove(modifier)
+    stack.active = active
+
+
+def _new_stand_in(empty: Any, tree: Any, membership: Membership) -> Any:
     stand_in = new_carrier(empty.name, tree)
     stand_in.parent = empty
-    for name in LOOKS:
-        setattr(stand_in, name, getattr(empty, name))
-    return stand_in
-
-
-def attach(obj: Any, player: Player) -> None:
-    """To a marked object."""
-    if instances_a_collection(obj):
-        _attach_stand_in(obj, player)
-        return
-    modifiers, active = obj.modifiers, obj.modifiers.active
-    if modifier := modifiers.new(LABEL, "NODES"):  # None on an empty that lost its collection during the bake
-        modifier.node_group = player.tree
-        modifier.show_viewport, modifier.show_render = player.shown
-        if player.place is not None and (last := modifiers.find(modifier.name)) > player.place:
-            modifiers.move(last, player.place)
-        modifiers.active = active
-
-
-def _attach_stand_in(empty: Any, player: Player) -> None:
-    stand_in = empty[RECORD]["stand_in"] = player.stand_in or _new_stand_in(empty, player.tree)
-    empty.instance_type = "NONE"
-    for collection in player.homes if player.stand_in else empty.users_collection:
+    for collection in membership.holders[empty]:
         if collection.is_editable and not is_marked(collection):
             collection.objects.link(stand_in)
     if stand_in.rigid_body:  # every mesh in the world's collection gets one, which would wait for the nodes
         stand_in.rigid_body.type, stand_in.rigid_body.mesh_source = "PASSIVE", "BASE"
+    return stand_in
 
 
-def _stand_in_of(obj: Any) -> Any:
-    """A copy of an empty still names the original's."""
-    stand_in = obj[RECORD].get("stand_in")
-    return stand_in if stand_in and stand_in.parent == obj else None
+def hide(changes: Changes, modifiers: Iterable[Any]) -> None:
+    for modifier in modifiers:
+        changes.assign(modifier, "show_viewport", False)
+        changes.assign(modifier, "show_render", False)
 
 
-def _own_modifiers(obj: Any) -> list[Any]:
-    return [modifier for modifier in obj.modifiers if modifier.type == "NODES" and is_marked(modifier.node_group)]
+def detach(changes: Changes, binding: Binding) -> None:
+    hide(changes, binding.modifiers)
+    if "stand_in" in binding.record:
+        changes.assign(binding.obj, "instance_type", "COLLECTION")
+    if binding.stand_in:
+        changes.on_commit(_unlink_everywhere, binding.stand_in)
+    else:
+        for modifier in binding.modifiers:
+            changes.on_commit(binding.obj.modifiers.remove, modifier)
 
 
-def player_of(obj: Any) -> Player | None:
-    if stand_in := _stand_in_of(obj):
-        return Player(None, stand_in=stand_in, homes=stand_in.users_collection)
-    for modifier in _own_modifiers(obj):
-        shown = modifier.show_viewport, modifier.show_render
-        return Player(modifier.node_group, obj.modifiers.find(modifier.name), shown)
-    return None
+def _unlink_everywhere(obj: Any) -> None:
+    for collection in obj.users_collection:
+        unlink(collection, obj)
 
 
-def detach(obj: Any) -> None:
-    for modifier in _own_modifiers(obj):
-        obj.modifiers.remove(modifier)
-    if "stand_in" in obj[RECORD]:
-        obj.instance_type = "COLLECTION"
-        if stand_in := _stand_in_of(obj):
-            for collection in stand_in.users_collection:
-                collection.objects.unlink(stand_in)
-
-
-def delete_unused_stand_ins() -> None:
-    if unused := [obj for obj in bpy.data.objects if not obj.users and obj.modifiers and is_marked(obj.data)]:
-        bpy.data.batch_remove(unused)
+def hand_over(changes: Changes, binding: Binding) -> None:
+    """An empty's instances are now those of its stand-in, which takes its place as the marked object."""
+    if not (stand_in := binding.stand_in):
+        return
+    old, new = binding.obj.cairn.instances, stand_in.cairn.instances
+    for name in ("enabled", *OWN_SETTINGS):
+        changes.assign(new, name, getattr(old, name))
+    changes.assign(old, "enabled", False)
+    if body := stand_in.rigid_body:
+        changes.assign(body, "kinematic", True)
+        for name in OWN_SETTINGS:
+            if name != "mass":
+                changes.assign(body, name, getattr(old, name))

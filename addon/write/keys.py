@@ -1,47 +1,91 @@
-"""Keys a motion onto the objects of a shot."""
+"""Stores a motion on the objects of a shot, in the place of their earlier bake."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+from uuid import uuid4
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ...core import Motion, SceneError
+from ..common import bullet
+from ..common.changes import Changes
 from ..common.messages import listed
-from ..common.record import LABEL, is_marked, mark
+from ..common.record import DELTAS, LABEL, Entries, is_marked, mark, record_of, set_record
 from ..common.shot import Shot, Target
-from .action import ActionWriter, new_empty
-from .binding import Binding
-from .channels import delta_channels, guide_channels, keep_angles, needs_guide
-from .free import Bake, delete_unused_keys, put_on, refresh, take_off
-from .instances import new_players
+from . import guides, instances, playback
+from .action import ActionWriter, WrittenKeys, copy_keys
+from .binding import Binding, find_bindings
+from .channels import delta_channels, guide_channels, rotation_modes
+from .cleanup import delete_unused, refresh
+from .conflicts import refuse_conflicts
+from .free import hand_over, unbind
+from .membership import Membership
+from .ownership import list_as_owned, other_owners, owned_actions
 
 BATCH = 50_000  # body-frames converted at once: bounds the memory, and stays in the processor's cache
 
-KeyedObject = tuple[Any, Target]
+
+def check_writable(changes: Changes, scene: Any, shot: Shot) -> None:
+    """Raises, before the solver runs, what `write_keys` would raise after it."""
+    bindings = {binding.obj: binding for binding in find_bindings(changes, scene)}
+    refuse_conflicts(scene, shot, shot.scene.frames + 1, _objects_by_uid(), bindings)
 
 
-def write_keys(scene: Any, shot: Shot, motion: Motion) -> None:
-    """Replaces any earlier bake, or leaves it as it was on an error. The motion may end before the shot does."""
-    _check(scene, shot, motion)
-    earlier = take_off(scene)
-    try:
-        put_on(scene, Bake(_bindings(shot, motion), holds_world=True, drops_fields=shot.has_entangled_fields))
-    except BaseException:
-        take_off(scene)
-        put_on(scene, earlier)
-        raise
-    finally:
-        delete_unused_keys()
-    for action in [action for action in bpy.data.actions if is_marked(action) and not action.library]:
-        action.name = LABEL  # takes the lowest number that is free, now that the earlier bake is gone
-    refresh(scene)
+def write_keys(changes: Changes, scene: Any, shot: Shot, motion: Motion, also_owned: Sequence[Any] = ()) -> list[Any]:
+    """For `all_or_nothing`. Returns the objects and actions that the bake owns.
+
+    The motion may end before the shot does. Deleted objects are passed over.
+    """
+    _check_motion(scene, shot, motion)
+    objects = _objects_by_uid()
+    earlier = {binding.obj: binding for binding in find_bindings(changes, scene)}
+    refuse_conflicts(scene, shot, len(motion.position), objects, earlier)
+    earlier_actions = owned_actions(scene)
+
+    writer = _BakeWriter(changes, shot, motion, earlier)
+    writer.write_objects([(objects[target.uid], target) for target in shot.targets if target.uid in objects])
+    writer.write_instances(objects, membership := Membership(changes, scene))
+    records: dict[Any, Entries] = writer.records | {obj: {} for obj in also_owned}
+    entangled = {objects[uid] for uid in shot.entangled & objects.keys() if not objects[uid].library}
+    entangled -= other_owners(scene).keys()
+    for obj, binding in earlier.items():
+        if obj not in records:
+            unbind(changes, binding, writer.own_bags.get(obj))
+        if obj not in entangled:
+            membership.rejoin(binding)
+    for obj in sorted(entangled, key=lambda obj: obj.name):
+        if entries := membership.leave(earlier.get(obj) or Binding(obj)):
+            records[obj] = records.get(obj, {}) | entries
+
+    bake = uuid4().hex
+    for obj in dict.fromkeys([*earlier, *records]):
+        if obj not in earlier:
+            guides.preserve_guide(changes, obj)
+        set_record(changes, obj, records[obj] | {"bake": bake} if obj in records else None)
+    if is_marked(scene):
+        bullet.switch_back(changes, scene, record_of(scene))
+    state = bullet.switch_off(changes, scene, drops_fields=shot.has_entangled_fields)
+    set_record(changes, scene, state | {"bake": bake, "scene": scene.name})
+
+    actions = list(writer.actions)
+    done_with = {*earlier_actions, *writer.made_actions()}.difference(actions)
+    changes.on_commit(list_as_owned, scene, [*records, *actions])
+    changes.on_commit(delete_unused, {action.session_uid for action in done_with})
+    for action in actions:
+        changes.on_commit(setattr, action, "name", LABEL)  # takes the lowest number that is free by then
+    changes.on_commit(refresh, scene)
+    return [*records, *actions]
 
 
-def _check(scene: Any, shot: Shot, motion: Motion) -> None:
+def _objects_by_uid() -> dict[int, Any]:
+    return {obj.session_uid: obj for obj in bpy.data.objects}
+
+
+def _check_motion(scene: Any, shot: Shot, motion: Motion) -> None:
     frames, bodies = motion.position.shape[:2]
     if scene.rigidbody_world is None:
         raise SceneError(f'The scene "{scene.name}" has lost its rigid body world. Add one and bake again.')
@@ -53,61 +97,102 @@ def _check(scene: Any, shot: Shot, motion: Motion) -> None:
         raise SceneError(f"{names}: the motion is not finite. Check the masses, sizes and forces.")
 
 
-def _bindings(shot: Shot, motion: Motion) -> list[Binding]:
-    """Makes the actions, guides and players, and touches nothing of the user's. Deleted objects are passed over."""
-    objects = {obj.session_uid: obj for obj in bpy.data.objects}
-    frames = len(motion.position)
-    groups = _grouped([(objects[target.uid], target) for target in shot.targets if target.uid in objects])
-    bindings = {uid: Binding(objects[uid], player=player) for uid, player in new_players(shot, motion, objects).items()}
+class _BakeWriter:
+    """Gives each simulated object its motion, and gathers the entries of its record."""
 
-    deltas, guides = ActionWriter(shot.first_frame, frames), ActionWriter(shot.first_frame, frames)
-    for mode, pairs in groups.items():
-        for owners, targets in _batches(pairs, frames):
-            names = [obj.name for obj in owners]
-            if mode is None:
-                slots = guides.write(names, guide_channels(targets, motion), skip_constant=False)
+    def __init__(self, changes: Changes, shot: Shot, motion: Motion, earlier: Mapping[Any, Binding]) -> None:
+        self._changes, self._shot, self._motion, self._earlier = changes, shot, motion, earlier
+        self._deltas = ActionWriter(shot.first_frame, len(motion.position))
+        self._guides = ActionWriter(shot.first_frame, len(motion.position))
+        self.own_bags = playback.own_keys(binding for binding in earlier.values() if not binding.is_users)
+        self._constraint: Any = None
+        self.records: dict[Any, Entries] = {}
+        self.actions: dict[Any, None] = {}  # those that play the new bake, in order
+
+    def made_actions(self) -> list[Any]:
+        return [*self._deltas.actions, *self._guides.actions, *(bag.id_data for bag in self.own_bags.values())]
+
+    def write_objects(self, targets: Sequence[tuple[Any, Target]]) -> None:
+        pairs = [(self._binding(obj), target) for obj, target in targets]
+        groups = defaultdict(list)
+        for pair, mode in zip(pairs, rotation_modes(pairs), strict=True):
+            groups[mode].append(pair)
+        if any(not binding.constraints for binding, _ in groups.get(None, ())):
+            self._constraint = guides.named_constraint()
+        for mode, group in groups.items():
+            for bindings, batch in _batches(group, len(self._motion.position)):
+                (self._write_deltas if mode else self._write_guides)(bindings, batch)
+
+    def write_instances(self, objects: Mapping[int, Any], membership: Membership) -> None:
+        for uid, tree in instances.new_trees(self._shot, self._motion, objects).items():
+            binding = self._binding(objects[uid])
+            playback.stop_playing(self._changes, binding, self.own_bags.get(binding.obj))
+            playback.restore_deltas(self._changes, binding)
+            guides.stop_following(self._changes, binding)
+            self.records[binding.obj] = instances.attach(self._changes, binding, tree, membership)
+
+    def _binding(self, obj: Any) -> Binding:
+        """A body may have been taken over while the solver ran. Its new bake then plays over the old one."""
+        binding = self._earlier.get(obj) or Binding(obj)
+        if binding.is_users:
+            hand_over(self._changes, binding)
+            return Binding(obj)
+        return binding
+
+    def _write_deltas(self, bindings: Sequence[Binding], targets: Sequence[Target]) -> None:
+        objects = [binding.obj for binding in bindings]
+        for binding in bindings:
+            playback.restore_deltas(self._changes, binding)
+        channels = delta_channels(objects, targets, self._motion)
+        # The user's strips need something to play, even for a body that now stays where it is.
+        is_whole = [not playback.is_plain(binding) for binding in bindings]
+        written = self._deltas.write([obj.name for obj in objects], channels, is_whole)
+        for binding, keys in zip(bindings, written, strict=True):
+            instances.detach(self._changes, binding)
+            if keys:
+                self.records[binding.obj] = self._play(binding, keys)
             else:
-                slots = deltas.write(names, delta_channels(owners, targets, motion), skip_constant=True)
-            for obj, target, slot in zip(owners, targets, slots, strict=True):
-                if mode is None:
-                    bindings[target.uid] = Binding(obj, guide=_new_guide(obj.name, target, slot))
-                elif slot:
-                    bindings[target.uid] = Binding(obj, slot.id_data, slot)
+                playback.stop_playing(self._changes, binding, self.own_bags.get(binding.obj))
+                self.records[binding.obj] = {"channels": []}
 
-    for uid in shot.entangled & objects.keys():
-        if not objects[uid].library:
-            bindings.setdefault(uid, Binding(objects[uid])).leaves_world = True
-    return list(bindings.values())
+    def _play(self, binding: Binding, keys: WrittenKeys) -> Entries:
+        obj, animation, bag = binding.obj, binding.obj.animation_data, keys.bag
+        entries = {
+            "had_animation_data": binding.record.get("had_animation_data", animation is not None),
+            "last_slot": binding.record.get("last_slot", animation.last_slot_identifier if animation else ""),
+            **{path: getattr(obj, path)[:] for path in DELTAS},
+        }
+        if own_bag := self.own_bags.get(obj):  # one player cannot have two slots
+            bag = copy_keys(bag, own_bag)
+            mark(bag.id_data)
+        action, slot = bag.id_data, bag.slot
+        if binding.players:
+            for strip, wanted in playback.fitted_ranges(binding, *action.frame_range) or ():
+                playback.set_range(self._changes, strip, wanted)
+            for player in binding.players:
+                playback.play(self._changes, player, action, slot)
+        else:
+            playback.start_playing(self._changes, obj, action, slot)
+        self.actions[action] = None
+        return entries | {"slot": slot.handle, "channels": keys.channels, "checksum": keys.checksum}
+
+    def _write_guides(self, bindings: Sequence[Binding], targets: Sequence[Target]) -> None:
+        names = [binding.obj.name for binding in bindings]
+        written = self._guides.write(names, guide_channels(targets, self._motion), [True] * len(names))
+        for binding, target, keys in zip(bindings, targets, written, strict=True):
+            assert keys
+            guide = guides.keyed_guide(self._changes, binding, target, keys.bag.slot)
+            guides.follow(self._changes, binding, guide, self._constraint)
+            playback.stop_playing(self._changes, binding, self.own_bags.get(binding.obj))
+            playback.restore_deltas(self._changes, binding)
+            instances.detach(self._changes, binding)
+            self.actions[keys.bag.id_data] = None
+            # Unlike a constraint, the record keeps the guide in the saved file.
+            self.records[binding.obj] = {"guide": guide, "checksum": keys.checksum}
 
 
-def _grouped(pairs: Sequence[KeyedObject]) -> dict[str | None, list[KeyedObject]]:
-    """By rotation mode, with None for the objects that need a guide."""
-    spaces = {target.uid: target.parent_space for _, target in pairs if target.parent_space is not None}
-    is_even = dict(zip(spaces, keep_angles([*spaces.values()]), strict=True)) if spaces else {}
-    groups: dict[str | None, list[KeyedObject]] = {}
-    for obj, target in pairs:
-        is_guided = needs_guide(obj, target) or not is_even.get(target.uid, True)
-        groups.setdefault(None if is_guided else obj.rotation_mode, []).append((obj, target))
-    return groups
-
-
-def _batches(pairs: Sequence[KeyedObject], frames: int) -> Iterator[tuple[list[Any], list[Target]]]:
+def _batches(pairs: Sequence[tuple[Binding, Target]], frames: int) -> Iterator[tuple[list[Binding], list[Target]]]:
     size = max(1, BATCH // frames)
     for start in range(0, len(pairs), size):
         batch = pairs[start : start + size]
-        yield [obj for obj, _ in batch], [target for _, target in batch]
-
-
-def _new_guide(name: str, target: Target, slot: Any) -> Any:
-    """An empty, in no collection, that is keyed with the body's world transform."""
-    guide = new_empty(name)
-    guide.rotation_mode = "QUATERNION"
-    animation = guide.animation_data_create()
-    animation.action, animation.action_slot = slot.id_data, slot
-    if target.shear is None:
-        return guide
-    sheared = new_empty(name)  # keys cannot hold shear, but a parent inverse can
-    sheared.parent = guide
-    sheared.matrix_parent_inverse = Matrix(target.shear.tolist()).to_4x4()
-    mark(sheared, is_guide=True, parent=guide)  # a parent alone would not be saved
-    return sheared
+        yield [binding for binding, _ in batch], [target for _, target in batch]

@@ -6,6 +6,7 @@ import bpy  # isort: skip (mathutils exists only once bpy is loaded)
 import numpy as np
 from mathutils import Matrix, Quaternion, Vector
 
+from cairn.addon.common.changes import all_or_nothing
 from cairn.addon.common.curves import all_curves
 from cairn.addon.run.reading import read_shot
 from cairn.addon.write.keys import write_keys
@@ -157,6 +158,8 @@ def start_poses(objects):
     world = bpy.context.scene.rigidbody_world
     collection, world.collection = world.collection, None
     bpy.context.view_layer.depsgraph.debug_tag_update()
+    for obj in collection.all_objects:
+        obj.update_tag(refresh={"OBJECT"})
     (poses,) = play(objects, [1])
     world.collection = collection
     return poses
@@ -186,9 +189,13 @@ def motion_of(shot, move=tumble):
     return Motion(position=position, rotation=rotation, velocity=still, spin=still, broken=broken, notes=())
 
 
+def write(shot, motion):
+    all_or_nothing(lambda changes: write_keys(changes, bpy.context.scene, shot, motion))
+
+
 def key(move=tumble):
     shot = read()
-    write_keys(bpy.context.scene, shot, motion_of(shot, move))
+    write(shot, motion_of(shot, move))
 
 
 def moved(start, frames, move=tumble):

@@ -167,22 +167,6 @@ def test_an_overridden_body_is_refused(scene, tmp_path):
         bpy.ops.cairn.bake()
 
 
-def test_scenes_that_share_objects_share_one_bake_and_both_free(scene):
-    body = cube(**UNDAMPED)
-    bpy.ops.scene.new(type="LINK_COPY")
-    (other,) = set(bpy.data.scenes) - {scene}
-    bpy.context.window.scene, other.gravity = scene, (0, 0, 9.81)
-    before = snapshot()
-    for baked, rise in ((scene, -1), (other, 1)):
-        bpy.context.window.scene = baked
-        bpy.ops.cairn.bake()
-        assert places([body], [13])[0, 0, 2] == pytest.approx(rise * 9.81 / 8, abs=0.01)
-    for baked in (other, scene):
-        bpy.context.window.scene = baked
-        bpy.ops.cairn.free_bake()
-    assert snapshot() == before
-
-
 def test_names_in_any_script(scene, tmp_path):
     names = ["石" * 21, "石" * 20 + "積", "حجر", "🪨", 'a"b\\c]', "line\nbreak", "{0} %s"]
     bodies = [cube((0.7 * k, 0, 0), name=name, collision_collections=[True] * 20) for k, name in enumerate(names)]

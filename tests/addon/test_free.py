@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cairn.addon.common.curves import all_curves
-from cairn.addon.write import free, keys
+from cairn.addon.write import keys, playback
 from cairn.core import SceneError
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import animate, cube, key, moved, play, snapshot, start_poses
@@ -58,9 +58,11 @@ def test_renamed_duplicated_and_deleted_bodies(scene, name):
     (copy,) = bpy.context.selected_objects
 
     bpy.ops.cairn.free_bake()
-    assert start_poses([body, copy]) == pytest.approx(np.array([start, start]), abs=1e-6)
-    assert not any("cairn_bake" in block for block in (*bpy.data.objects, *bpy.data.actions, scene))
-    assert {body, copy} <= set(scene.rigidbody_world.collection.all_objects)
+    assert start_poses([body])[0] == pytest.approx(start, abs=1e-6)
+    assert not any("cairn_bake" in block for block in (body, scene))
+    assert body in set(scene.rigidbody_world.collection.all_objects)
+    scene.rigidbody_world.enabled = False
+    assert play([copy], [9])[0] == pytest.approx(moved(start, [8]), abs=1e-4)
 
 
 def test_a_start_pose_edited_while_baked_is_kept():
@@ -89,7 +91,7 @@ def test_freeing_leaves_another_scenes_bake_alone(scene):
 
 
 @pytest.mark.parametrize("is_baked", [False, True])
-@pytest.mark.parametrize("failing", [(keys, "delta_channels", 0), (free, "bind", 1)])
+@pytest.mark.parametrize("failing", [(keys, "delta_channels", 0), (playback, "stop_playing", 1)])
 def test_a_failure_while_writing_changes_nothing(scene, monkeypatch, is_baked, failing):
     bodies = [rigged("AXIS_ANGLE"), rigged("own_keys"), rigged("body_parent"), rigged("XYZ")]
     if is_baked:
@@ -106,7 +108,7 @@ def test_a_failure_while_writing_changes_nothing(scene, monkeypatch, is_baked, f
 
     monkeypatch.setattr(module, name, fail_once)
     with pytest.raises(MemoryError):
-        keys.write_keys(scene, shot, helpers.motion_of(shot, lambda frame: helpers.tumble(2 * frame)))
+        helpers.write(shot, helpers.motion_of(shot, lambda frame: helpers.tumble(2 * frame)))
     assert snapshot() == before
     assert not is_baked or np.array_equal(play(bodies), shown)
 
@@ -128,16 +130,16 @@ def test_a_motion_that_does_not_fit_is_refused(scene):
     shot = helpers.read()
     motion = helpers.motion_of(shot)
     with pytest.raises(SceneError, match="not simulated from"):
-        keys.write_keys(scene, shot, dataclasses.replace(motion, position=motion.position[:, :0]))
+        helpers.write(shot, dataclasses.replace(motion, position=motion.position[:, :0]))
     motion.position[5] = np.nan
     with pytest.raises(SceneError, match='"Body": the motion is not finite'):
-        keys.write_keys(scene, shot, motion)
+        helpers.write(shot, motion)
 
 
 def test_a_bake_by_a_newer_cairn_is_left_alone():
     body = cube(name="Body")
     key()
-    body["cairn_bake"]["version"] = 2
+    body["cairn_bake"]["version"] += 1
     before = snapshot()
     for operator in (bpy.ops.cairn.free_bake, bpy.ops.cairn.bake):
         with pytest.raises(RuntimeError, match='"Body" was baked by a newer Cairn'):

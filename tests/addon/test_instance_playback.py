@@ -10,7 +10,6 @@ from mathutils import Quaternion, Vector
 
 import cairn
 from cairn.addon.common.record import LABEL
-from cairn.addon.write.keys import write_keys
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import animate, assign, cube, key, mesh, motion_of, moved, read, rigid
 from cairn.tests.addon.scatters import collection_instance, collection_of, drawn, scatter, state
@@ -143,7 +142,7 @@ def test_a_shorter_bake_holds_its_ends(scene):
     nodes()
     starts, shot = drawn(10), read()
     whole = motion_of(shot)
-    write_keys(scene, shot, dataclasses.replace(whole, position=whole.position[:5], rotation=whole.rotation[:5]))
+    helpers.write(shot, dataclasses.replace(whole, position=whole.position[:5], rotation=whole.rotation[:5]))
     assert_plays(starts, [0, 0, 2, 4, 4, 4], shown=[-3, 9.5, 12, 14, 14.5, 500])
 
 
@@ -181,13 +180,15 @@ def test_another_number_of_instances_shows_unbaked_with_a_warning():
     assert ["Bake again" in warning.message for warning in obj.modifiers[LABEL].node_warnings] == [True]
 
 
-def test_reading_leaves_the_players_as_the_user_has_set_them():
+@pytest.mark.parametrize("operation", [read, key])
+def test_reading_and_baking_leave_the_players_as_the_user_has_set_them(operation):
     obj, empty = nodes(), collection()
     key()
     obj.modifiers.new("Later", "WELD")
     obj.modifiers[LABEL].show_render = False
-    home = collection_of(assign(empty.children[0], name="Mine"), name="Home")
-    read()
+    home = collection_of(assign(empty.children[0], name="Mine", hide_render=True), name="Home")
+    operation()
+    assert bpy.data.objects["Mine"].hide_render
     assert [(each.name, each.show_render) for each in obj.modifiers] == [("Scatter", 1), (LABEL, 0), ("Later", 1)]
     assert [(each.name, each.users_collection) for each in empty.children] == [("Mine", (home,))]
 
@@ -198,13 +199,40 @@ def test_a_failed_write_leaves_the_earlier_bake(scene):
     before, shot = (state(), drawn(7).tolist()), read()
     motion = motion_of(shot)
     with pytest.raises(RuntimeError):  # from Blender, once the first meshes are made
-        write_keys(scene, shot, dataclasses.replace(motion, rotation=motion.rotation[:3]))
+        helpers.write(shot, dataclasses.replace(motion, rotation=motion.rotation[:3]))
     assert (state(), drawn(7).tolist()) == before
 
 
-@pytest.mark.parametrize("rig", ["nodes", "collection"])
-def test_a_copy_of_a_baked_instancer_is_freed_too(rig, scene):
+def test_a_copy_of_a_baked_instancer_keeps_its_motion(scene):
+    obj = nodes()
+    starts = drawn(1)
+    key()
+    scene.collection.objects.link(obj.copy())
+    bpy.ops.cairn.free_bake()
+    bpy.data.objects.remove(obj)
+    assert_plays(starts, [7])
+
+
+@pytest.mark.parametrize("rig", ["nodes", "rigid", "collection", "in_world_collection"])
+def test_kept_instances_play_on_and_collide_as_they_move(rig):
     obj = RIGS[rig]()
+    starts = drawn(1)
+    key()
+    helpers.select(obj)
+    bpy.ops.cairn.keep_bake()
+    cube((50, 0, 0))
+    shot = read()
+    assert (shot.simulated_count, shot.messages) == (1, [])
+    ends = np.array([body.position.values[-1] for body in shot.scene.bodies[1:] if body.animated])
+    expected = np.concatenate([moved(start, [12]) for start in starts])[:, :3, 3]
+    assert np.sort(ends, axis=0) == pytest.approx(np.sort(expected, axis=0), abs=1e-4)
+    key(lambda frame: helpers.tumble(2 * frame))
+    bpy.ops.cairn.free_bake()
+    assert_plays(starts, [0, 7, 12])
+
+
+def test_a_copy_of_a_baked_empty_without_its_child_shows_its_collection_again(scene):
+    obj = collection()
     starts, trees = drawn(1), bpy.data.node_groups.keys()
     key()
     scene.collection.objects.link(obj.copy())
@@ -230,7 +258,7 @@ def stored_scene():
     collection()
 
 
-@pytest.mark.parametrize("name", ["instances_1.blend"])
+@pytest.mark.parametrize("name", ["instances_1.blend", "instances_2.blend"])
 def test_a_stored_bake_plays_and_frees(name):
     """To add the fixture of a new format, run this file as a script with the oldest Blender. Never replace one."""
     stored_scene()

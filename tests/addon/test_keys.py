@@ -8,7 +8,6 @@ from mathutils import Matrix, Quaternion, Vector
 import cairn
 from cairn.addon.common.curves import all_curves
 from cairn.addon.write import action, keys
-from cairn.addon.write.free import free_keys
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import animate, armature, assign, cube, key, moved, play, snapshot, start_poses
 from cairn.tests.addon.rigs import RIGS, rigged
@@ -33,7 +32,7 @@ def test_keys_show_the_motion_in_a_saved_file_and_free_exactly(name, tmp_path):
         assert shown[:, index] == pytest.approx(moved(start, order), abs=1e-4)
 
     cairn.register()
-    free_keys(bpy.context.scene)
+    bpy.ops.cairn.free_bake()
     assert snapshot() == before
 
 
@@ -80,7 +79,7 @@ def test_many_bodies_are_split_over_actions_and_batches(monkeypatch):
     key()
     assert sorted(len(each.slots) for each in bpy.data.actions if "cairn_bake" in each) == [1, 2, 2]
     assert play(bodies) == pytest.approx(np.stack([moved(start, range(13)) for start in starts], axis=1), abs=1e-4)
-    free_keys(bpy.context.scene)
+    bpy.ops.cairn.free_bake()
     assert snapshot() == before
 
 
@@ -146,5 +145,5 @@ def test_a_short_motion_holds_its_last_pose(scene):
     shot.scene.frames, frames = 4, shot.scene.frames
     motion = helpers.motion_of(shot)
     shot.scene.frames = frames
-    keys.write_keys(scene, shot, motion)
+    helpers.write(shot, motion)
     assert play([body], [5, 13])[:, 0] == pytest.approx(moved(start, [4, 4]), abs=1e-4)

@@ -3,6 +3,7 @@
 import bpy
 import pytest
 
+from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import (
     add_field,
     animate,
@@ -74,6 +75,12 @@ def tethered_field():
     return source
 
 
+def on_its_own_bone():
+    body = assign(cube(), parent=helpers.armature(), parent_type="BONE", parent_bone="Bone")
+    body.parent.pose.bones["Bone"].constraints.new("COPY_TRANSFORMS").target = body
+    return body
+
+
 WARNINGS = {
     "takes no part": lambda: outside(cube(), "collection"),
     "World's Constraints": lambda: outside(joint("FIXED", cube(), cube()), "constraints"),
@@ -102,6 +109,7 @@ WARNINGS = {
     "texture is sampled": lambda: field("TEXTURE", texture=bpy.data.textures.new("Magic", "MAGIC")),
     "particles": particle_source,
     "Absorption": absorbed_field,
+    "dependency cycle": on_its_own_bone,
     "Extend Range": lambda: assign(bpy.context.scene, frame_end=50),
     "Key Speed instead": driven_world,
 }

@@ -166,7 +166,7 @@ def test_a_scene_other_than_the_current_one_can_be_read(scene):
 def test_a_body_on_a_body_is_read_without_a_dependency_cycle(scene):
     """The cycle runs through the step that copies Bullet's poses. While it is there, the child's pose is a race."""
     cube((1, 2, 3), name="Child").parent = cube((4, 0, 0))
-    scene.frame_set(5)
+    play([], range(1, 6))  # leaves Bullet's poses on the objects
     has_cycle = []
 
     def look(_, depsgraph):
@@ -177,3 +177,13 @@ def test_a_body_on_a_body_is_read_without_a_dependency_cycle(scene):
     shot = read()
     assert has_cycle[0] and len(has_cycle) > 1 and not any(has_cycle[1:])
     assert body_named(shot, "Child").position == pytest.approx((5, 2, 3))
+
+
+@pytest.mark.parametrize("rig", ["carrying_a_field", "carrying_a_chosen_field", "body_parent", "parent_copies_a_body"])
+def test_blender_finds_no_cycle_while_a_baked_scene_is_read(scene, rig, capfd):
+    rigged(rig)
+    helpers.key()
+    scene.frame_set(7)
+    capfd.readouterr()
+    read()
+    assert "cycle" not in "".join(capfd.readouterr())

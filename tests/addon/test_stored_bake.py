@@ -6,6 +6,7 @@ To add the fixture of a new format, run this file as a script with the oldest Bl
 from pathlib import Path
 
 import bpy
+import numpy as np
 import pytest
 
 import cairn
@@ -41,6 +42,23 @@ def test_a_stored_bake_plays_and_frees(version):
         assert play([bpy.data.objects[name]])[:, 0] == pytest.approx(moved(start, range(13)), abs=1e-4)
     bpy.ops.cairn.free_bake()
     assert snapshot() == unbaked
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_stored_bake_is_replaced_and_the_users_keys_on_it_stay(version):
+    bpy.ops.wm.open_mainfile(filepath=str(FIXTURES / f"bake_{version}.blend"), load_ui=False)
+    objects = [bpy.data.objects[name] for name in NAMES]
+    starts, count = play(objects, [1])[0], len(bpy.data.objects)
+    helpers.key(lambda frame: helpers.tumble(2 * frame))
+    assert play(objects, [4])[0] == pytest.approx(np.concatenate([moved(start, [6]) for start in starts]), abs=1e-4)
+    assert len(bpy.data.objects) == count
+
+    bpy.ops.wm.open_mainfile(filepath=str(FIXTURES / f"bake_{version}.blend"), load_ui=False)
+    body = helpers.assign(bpy.data.objects["XYZ"], delta_location=(2, 0, 0))
+    body.keyframe_insert("delta_location", index=0, frame=60)
+    bpy.ops.cairn.free_bake()
+    bpy.context.scene.frame_set(60)
+    assert body.delta_location.x == 2
 
 
 if __name__ == "__main__":

@@ -1,0 +1,88 @@
+"""Changes to Blender's data that can be taken back, wherever an error or Ctrl-C strikes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any, TypeVar
+
+import bpy
+
+PREFIX = "Cairn "  # of the name of every data-block that an undo should delete
+KINDS = ("objects", "actions", "meshes", "node_groups", "collections", "scenes")
+
+Result = TypeVar("Result")
+Step = Callable[[], object]
+
+
+class Changes:
+    """An undo log. Log a step before its change, and let it be harmless to run early or twice."""
+
+    def __init__(self) -> None:
+        self.undo_steps: list[Step] = [partial(_delete_blocks, {block.session_uid for block in _cairn_blocks()})]
+        self.commit_steps: list[Step] = []
+
+    def on_undo(self, step: Callable[..., object], *arguments: Any) -> None:
+        self.undo_steps.append(partial(step, *arguments))
+
+    def on_commit(self, step: Callable[..., object], *arguments: Any) -> None:
+        """For what cannot be taken back. These steps run in order, once all else has succeeded."""
+        self.commit_steps.append(partial(step, *arguments))
+
+    def assign(self, owner: Any, name: str, value: Any) -> None:
+        old = getattr(owner, name)
+        if isinstance(value, tuple):
+            old = old[:]
+        if old != value:
+            self.on_undo(setattr, owner, name, old)
+            setattr(owner, name, value)
+
+    def link(self, collection: Any, obj: Any) -> None:
+        """The object must not be in the collection yet."""
+        self.on_undo(unlink, collection, obj)
+        collection.objects.link(obj)
+
+
+def temporarily(work: Callable[[Changes], Result]) -> Result:
+    """Undoes all that `work` logs."""
+    return _run(work, commits=False)
+
+
+def all_or_nothing(work: Callable[[Changes], Result]) -> Result:
+    """Undoes all that `work` logs if it raises."""
+    return _run(work, commits=True)
+
+
+def _run(work: Callable[[Changes], Result], *, commits: bool) -> Result:
+    # No context manager will do: an interrupt may strike as its exit begins.
+    changes = Changes()
+    steps = changes.undo_steps
+    try:
+        result = work(changes)
+        if commits:
+            steps = changes.commit_steps[::-1]
+        return result
+    finally:
+        try:
+            while steps:
+                steps[-1]()
+                steps.pop()
+        finally:
+            with ExitStack() as remaining:
+                for step in steps:
+                    remaining.callback(step)
+
+
+def unlink(collection: Any, obj: Any) -> None:
+    with suppress(RuntimeError):  # it is not there; looking first would take a search by name
+        collection.objects.unlink(obj)
+
+
+def _cairn_blocks() -> list[Any]:
+    return [block for kind in KINDS for block in getattr(bpy.data, kind) if block.name.startswith(PREFIX)]
+
+
+def _delete_blocks(spared: set[int]) -> None:
+    if made := [block for block in _cairn_blocks() if block.session_uid not in spared]:
+        bpy.data.batch_remove(made)

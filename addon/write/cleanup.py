@@ -1,0 +1,47 @@
+"""Deletes what a bake has made, once nothing plays it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import bpy
+
+from ..common.curves import channelbags
+from ..common.record import DELTAS, LABEL, is_marked, is_stand_in, record_of, unmark
+
+
+def delete_unused(actions: Collection[int]) -> None:
+    """`actions` holds the `session_uid` of each action that the bake has done with."""
+    _delete(obj for obj in bpy.data.objects if not obj.users and is_stand_in(obj))
+    while _delete(tree for tree in bpy.data.node_groups if not tree.users and is_marked(tree)):  # one uses another
+        pass
+    while _delete(obj for obj in bpy.data.objects if not obj.users and "is_guide" in record_of(obj)):  # and its parent
+        pass
+    _delete(block for block in (*bpy.data.meshes, *bpy.data.collections) if not block.users and is_marked(block))
+    _delete(action for action in bpy.data.actions if not action.users and action.session_uid in actions)
+    for action in [action for action in bpy.data.actions if action.session_uid in actions]:
+        _hand_over(action)
+
+
+def _delete(blocks: Iterable[Any]) -> bool:
+    if unused := list(blocks):
+        bpy.data.batch_remove(unused)
+    return bool(unused)
+
+
+def _hand_over(action: Any) -> None:
+    """Something of the user's plays this action. It keeps what they play, or all of it if it has a fake user."""
+    unmark(action)
+    if action.use_fake_user:
+        return
+    for slot in [slot for slot in action.slots if not slot.users()]:
+        action.slots.remove(slot)
+    is_baked = any(curve.data_path in DELTAS for bag in channelbags(action) for curve in bag.fcurves)
+    is_for_guides = any("is_guide" in record_of(user) for slot in action.slots[:1] for user in slot.users())
+    if action.name.startswith(LABEL) and not (is_baked or is_for_guides):
+        action.name, action.use_frame_range = "Action", False
+
+
+def refresh(scene: Any) -> None:
+    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
