@@ -5,7 +5,6 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -16,11 +15,13 @@ from ..addon.run.bake import apply_motion
 from ..addon.run.bake import bake as bake_scene
 from ..addon.run.reading import read_shot
 from ..core.files import load_cache, save_scene
+from ..core.files.kinds import check_blend_output, check_scene_output
 from .headless import open_blend, save_blend
 from .terminal import CommandError, compile_solver, progress_bar, say
 
 
 def bake(options: Namespace) -> None:
+    check_blend_output(options.out)
     with _opened(options) as scene:
         bake_with_progress(scene, options.threads)
     save_blend(options.out)
@@ -28,8 +29,7 @@ def bake(options: Namespace) -> None:
 
 
 def export(options: Namespace) -> None:
-    if options.out.suffix.lower() == ".blend" or _is_same_file(options.out, options.blend):
-        raise CommandError(f"A scene file must not replace a .blend file such as {options.out}. Name it *.npz.")
+    check_scene_output(options.out)
     with _opened(options) as scene:
         shot = read_shot(scene)
     _show_messages(shot.messages)
@@ -38,6 +38,7 @@ def export(options: Namespace) -> None:
 
 
 def apply(options: Namespace) -> None:
+    check_blend_output(options.out)
     with _opened(options) as scene:
         start, shot = perf_counter(), read_shot(scene)
         messages = apply_motion(scene, shot, load_cache(options.cache, shot.scene), start)
@@ -82,10 +83,6 @@ def _set_range(cache: Any, first: int, last: int) -> None:
         raise CommandError(
             f"Blender cannot simulate frames {first} to {last}. Give --frames a rising pair in its range."
         )
-
-
-def _is_same_file(a: Path, b: Path) -> bool:
-    return a.exists() and b.exists() and a.samefile(b)
 
 
 def _show_messages(messages: Iterable[Message]) -> None:

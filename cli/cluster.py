@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -35,17 +36,24 @@ from .terminal import CommandError, compile_solver, say
 # A take comes back in stretches. That bounds the memory that it needs, and the work that a lost worker costs.
 STRETCH_SECONDS = 60.0
 STRETCH_BYTES = 256 << 20
+SCHEDULER_LOST = "The Dask scheduler stopped answering."
+
+
+class _SchedulerLost(Exception):
+    pass
 
 
 @contextmanager
 def connected(scheduler: str | None, workers: int | None, takes: int) -> Iterator[Client]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}))
+        for name in ("distributed", "distributed.client"):  # their errors come as exceptions too
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         place: Any = scheduler
         if scheduler is None:
             compile_solver()  # once, instead of in every worker
             place = LocalCluster(
-                n_workers=min(takes, workers or os.cpu_count() or 1),
+                n_workers=min(takes, workers or os.cpu_count() or 1, _most_open_files() // 16),
                 threads_per_worker=1,
                 memory_limit=0,
                 host="127.0.0.1",
@@ -63,14 +71,22 @@ def connected(scheduler: str | None, workers: int | None, takes: int) -> Iterato
         yield client
 
 
+def _most_open_files() -> int:
+    """Each local worker, and each take under way, holds a few."""
+    return os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 8192
+
+
 def solve_stretch(
-    scene_archive: bytes, checkpoint: Arrays | None, folder: Path, solver: str, most_bytes: int
+    scene_archive: bytes, checkpoint: Arrays | None, folder: str, solver: str, most_bytes: int
 ) -> tuple[NDArray[Any], Arrays, tuple[Note, ...]]:
-    """Runs on a worker. Returns the next frames, and the checkpoint and notes after them. `folder` is for messages."""
+    """Runs on a worker. Returns the next frames, and the checkpoint and notes after them.
+
+    `folder` is for messages. It is no `Path`, since one of Windows cannot be unpickled on Linux.
+    """
     if solver != solver_fingerprint():
         raise CommandError("A worker has another version of Cairn. Install the same one everywhere.")
     scene = decode(Scene, read_archive(BytesIO(scene_archive)))
-    with resumed(scene, checkpoint, folder, threads=1) as simulation:
+    with resumed(scene, checkpoint, Path(folder), threads=1) as simulation:
         data = bytearray() if checkpoint is not None else bytearray(as_record(simulation.frame).tobytes())
         frame, due = simulation.frame, monotonic() + STRETCH_SECONDS
         while frame.index < scene.frames:
@@ -104,20 +120,30 @@ class Farm:
         self._finished = as_completed(loop=self.client.loop)
         self._failures: dict[str, str] = {}
         self._reached = dict.fromkeys(map(take_name, takes), 0)
+        self._done: set[str] = set()
         waiting = list(reversed(takes))
         try:
             while waiting or self._jobs:
                 progress(sum(self._reached.values()), len(takes) * self.scene.frames)
                 # Only so many are under way that the workers stay busy, since each holds a copy of the scene.
-                if waiting and len(self._jobs) < 2 * max(2, sum(self.client.nthreads().values())):
+                if waiting and len(self._jobs) < min(2 * max(2, self._threads()), _most_open_files() // 4):
                     self._start(waiting.pop())
                 else:
                     self._collect(next(self._finished))
             progress(sum(self._reached.values()), len(takes) * self.scene.frames)
+        except _SchedulerLost:
+            unfinished = self._reached.keys() - self._done
+            self._failures = dict.fromkeys(unfinished, SCHEDULER_LOST) | self._failures
         finally:
             for job in self._jobs.values():
                 job.recorder.close()
         return self._failures
+
+    def _threads(self) -> int:
+        try:
+            return sum(self.client.nthreads().values())
+        except (OSError, RuntimeError, CancelledError) as error:
+            raise _SchedulerLost from error
 
     def _start(self, take: Take) -> None:
         name = take_name(take)
@@ -135,7 +161,7 @@ class Farm:
             self._submit(job, job.recorder.resume())
 
     def _submit(self, job: _RunningTake, checkpoint: Arrays | None) -> None:
-        arguments = job.scene_archive, checkpoint, self.folder / job.name, solver_fingerprint(), STRETCH_BYTES
+        arguments = job.scene_archive, checkpoint, str(self.folder / job.name), solver_fingerprint(), STRETCH_BYTES
         future = self.client.submit(solve_stretch, *arguments, pure=False)
         self._jobs[future] = job
         self._finished.add(future)
@@ -151,12 +177,16 @@ class Farm:
                 self._submit(job, checkpoint)
             else:
                 job.recorder.close()
+                self._done.add(job.name)
 
     @contextmanager
     def _containing_failure(self, job: _RunningTake) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # whatever befalls one take, the others go on
+            with suppress(FileError):
+                job.recorder.close()
+            if isinstance(error, CancelledError) or self.client.status != "running":
+                raise _SchedulerLost from error
             is_worded = isinstance(error, CommandError | FileError | SceneError)
             self._failures[job.name] = str(error) if is_worded else f"{type(error).__name__}: {error}"
-            job.recorder.close()

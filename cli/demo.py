@@ -10,6 +10,7 @@ import bpy
 from mathutils import Vector
 
 from ..core.files.disk import writing
+from ..core.files.kinds import check_blend_output
 from ..scenes import in_blender
 from ..scenes.demolition import HIT_FRAME, demolition
 from .blend_files import bake_with_progress
@@ -24,6 +25,7 @@ def demo(options: Namespace) -> None:
     blend, picture = options.out / "demo.blend", options.out / "demo.png"
     with writing(options.out):
         options.out.mkdir(parents=True, exist_ok=True)
+    check_blend_output(blend)
     objects = in_blender.build(demolition())
     scene: Any = bpy.context.scene
     _dress(objects)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import struct
 import sys
 from collections.abc import Iterator
@@ -68,9 +69,22 @@ def save_blend(path: Path) -> None:
     import bpy
 
     with replacing(path) as draft, explained(f"Cannot write {path}", "Check its folder and free space"):
-        bpy.ops.wm.save_as_mainfile(filepath=str(draft), copy=True, compress=True)
+        folder = _as_seen_from(Path(bpy.data.filepath).parent, path.parent) if bpy.data.filepath else draft.parent
+        saved = folder / draft.name
+        bpy.ops.wm.save_as_mainfile(filepath=str(saved), copy=True, compress=True)
+        if not folder.samefile(draft.parent):  # the target is a link to a file elsewhere
+            shutil.move(saved, draft)
         if not _is_whole(draft):  # Blender 4.5 reports success when the disk fills up
             raise RuntimeError("The file came out short")
+
+
+def _as_seen_from(start: Path, folder: Path) -> Path:
+    """Blender rebases relative paths by their text alone, so both folders must be named through the same links."""
+    with suppress(OSError, ValueError):  # on another drive
+        nearby = Path(os.path.normpath(start / os.path.relpath(folder.resolve(), start.resolve())))
+        if nearby.samefile(folder):
+            return nearby
+    return folder.resolve() if ".." in folder.parts else folder.absolute()
 
 
 def _is_whole(path: Path) -> bool:

@@ -19,17 +19,20 @@ Variation = tuple[str, list[float | str]]
 _OF_ALL_BODIES = ("friction", "restitution")  # a pair's value is the product, so passive bodies count too
 _OF_ACTIVE_BODIES = ("mass", "linear_damping", "angular_damping", "gravity_scale", "rolling_resistance")
 SETTINGS = (*_OF_ALL_BODIES, *_OF_ACTIVE_BODIES, "strength", "quality")
+_LABELS = {"bounciness": "restitution", "damping_translation": "linear_damping", "damping_rotation": "angular_damping"}
 NUDGE = 1e-3  # at most, along and about each axis: in the body's least width, and in radians
 
 
 def parse_variation(text: str) -> Variation:
-    """Reads `friction=0.2,0.5`."""
-    name, _, listed = text.partition("=")
+    """Reads `friction=0.2,0.5`, or `Linear Damping = 0.1, 0.2,`."""
+    typed, _, listed = text.strip().strip("'\"").partition("=")  # Windows' cmd passes single quotes on
+    name = "_".join(typed.lower().replace("-", " ").replace("_", " ").split())
+    name = _LABELS.get(name, name)
     if name not in SETTINGS:
-        raise ValueError(f"{name!r} cannot be varied; choose from {', '.join(SETTINGS)}")
-    words = [word.strip() for word in listed.split(",")]
+        raise ValueError(f"{typed.strip()!r} cannot be varied; choose from {', '.join(SETTINGS)}")
+    words = [word.strip() for word in listed.split(",") if word.strip()]
     if name == "quality":
-        if not {word.upper() for word in words} <= set(get_args(Quality)):
+        if not words or not {word.upper() for word in words} <= set(get_args(Quality)):
             raise ValueError("quality takes draft, final or fine")
         return name, list(dict.fromkeys(word.lower() for word in words))
     try:

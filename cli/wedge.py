@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import csv
 from argparse import Namespace
+from dataclasses import replace
 from math import ceil, sqrt
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from ..core.files.scene_file import load_scene
 from ..core.model.keyed import value_at
 from ..core.model.motion import Motion
 from ..core.model.scene import Scene
-from .cluster import Farm, connected
+from .cluster import SCHEDULER_LOST, Farm, connected
 from .contact_sheet import draw_contact_sheet
 from .takes import list_takes, scene_of_take, take_name
 from .terminal import CommandError, progress_bar, say
@@ -43,7 +45,7 @@ def wedge(options: Namespace) -> None:
     if missing:
         with connected(options.scheduler, options.workers, len(missing)) as client, progress_bar("Takes") as progress:
             failures = Farm(client, scene, identity, folder, options.restart).run([takes[n] for n in missing], progress)
-        motions |= {name: map_motion(folder / name, scene, identity) for name in missing if name not in failures}
+        motions |= {name: _ends(folder / name, scene, identity) for name in missing if name not in failures}
 
     rows = [_row(take, scene, motions[name], failures.get(name, "")) for name, take in takes.items()]
     with replacing(folder / SUMMARY_NAME) as draft, draft.open("w", encoding="utf-8", newline="") as file:
@@ -55,7 +57,11 @@ def wedge(options: Namespace) -> None:
     _print_table([{key: row[key] for key in ("take", "status", *_FIGURES)} for row in rows])
     print(f"Solved {len(missing) - len(failures)} takes and reused {len(takes) - len(missing)}: {folder}")
     for name, reason in failures.items():
-        say("warning", f"{name}: {reason}")
+        if reason != SCHEDULER_LOST:
+            say("warning", f"{name}: {reason}")
+    if SCHEDULER_LOST in failures.values():
+        remedy = "Start it again, and run this again to go on." if options.scheduler else "Run this again to go on."
+        raise CommandError(f"{SCHEDULER_LOST} {len(failures)} of {len(takes)} takes are not done. {remedy}")
     if failures:
         raise CommandError(f"{len(failures)} of {len(takes)} takes failed. Running this again retries only those.")
 
@@ -63,9 +69,18 @@ def wedge(options: Namespace) -> None:
 def _finished(folder: Path, take: Take, scene: Scene, identity: Identity) -> Motion | None:
     cache = folder / take_name(take)
     try:
-        return map_motion(cache, scene, identity) if read_header(cache).take == take else None
+        return _ends(cache, scene, identity) if read_header(cache).take == take else None
     except (FileError, OSError, ValueError):
         return None  # the farm goes on with it, or says what is wrong
+
+
+def _ends(cache: Path, scene: Scene, identity: Identity) -> Motion:
+    """Copies of the first frame and the last, since each mapped cache would hold a file open."""
+    motion = map_motion(cache, scene, identity)
+    arrays: dict[str, Any] = {
+        name: value[[0, -1]] for name, value in vars(motion).items() if isinstance(value, np.ndarray)
+    }
+    return replace(motion, **arrays)
 
 
 def _row(take: Take, scene: Scene, motion: Motion | None, failure: str) -> dict[str, str]:

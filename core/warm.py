@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import importlib
-import platform
+import socket
 import subprocess
 import sys
+from contextlib import suppress
 from typing import Any
 
 from .jit import cache
@@ -28,7 +29,7 @@ _children: list[subprocess.Popen[bytes]] = []
 def _mark() -> str:
     """The name of a cache entry that says that all kernels are there."""
     sources = [cache.source_digest(cache.CORE / module) for module in _MODULES]
-    setting = (sources, sys.version, platform.node(), cache.CHECK_BOUNDS)
+    setting = (sources, sys.version, socket.gethostname(), cache.CHECK_BOUNDS)
     return f"ready-{hashlib.sha256(repr(setting).encode()).hexdigest()[:24]}"
 
 
@@ -53,13 +54,17 @@ def is_running() -> bool:
 
 
 def start() -> None:
-    """Compiles in a child process, since a thread would hold up Blender's interface."""
-    if is_ready() or is_running():
+    """Compiles in a child process, since a thread would hold up Blender's interface.
+
+    Where no process may start, the first simulation compiles instead.
+    """
+    if is_ready() or is_running() or not sys.executable:
         return
     command = [sys.executable, "-I", "-c", _CHILD, str(cache.CORE), str(cache.root()), *sys.path]
     quiet = subprocess.DEVNULL
     flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-    _children.append(subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, creationflags=flags))
+    with suppress(OSError):
+        _children.append(subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, creationflags=flags))
 
 
 def stop() -> None:

@@ -10,6 +10,7 @@ from ...core import Compound, Hull, Part
 from ..common.messages import WarningLog
 from ..common.transforms import Array, Placement
 from ..nodes.geometry import Instances, meshes_in
+from .limits import check_parts
 from .meshes import triangles_of, vertices_of
 from .shapes import NO_TRIANGLES, FittedShape, ShapeReader
 
@@ -43,6 +44,8 @@ def fitted_shapes(
 
     references, choices = instances.references(), instances.choices().tolist()
     contents = {choice: _pieces(references[choice], kind, obj.name) for choice in sorted(set(choices))}
+    if kind == "COMPOUND":
+        check_parts(obj.name, sum(len(contents[choice]) for choice in choices))
     plain = {choice: fit(pieces, None) for choice, pieces in contents.items()}
     fitted = [plain[choice] for choice in choices]
     sheared = np.flatnonzero(start.is_sheared())

@@ -17,12 +17,11 @@ from ..settings.instances import instances_a_collection, rigid_body_of
 from ..settings.properties import settings_of
 from .bodies import ANIMATABLE, STAYS_BEHIND, body_settings, held_until_release, start_settings
 from .instance_shapes import NOTHING, fitted_shapes
+from .limits import check_instances
 from .poses import ObjectPoses
 from .sampler import FrameSampler
 from .shapes import ShapeReader
 from .tracks import Values, is_always, is_ever
-
-MOST_POSES = 2**27 - 1  # Blender cannot save an attribute of 2 GB, and a rotation takes 16 bytes
 
 OWN_MESH = "only its instances collide, and not its own faces. Put those in an object of their own."
 RESIZED = "instances change size while they are not Animated, which is not followed. Release them when they stop."
@@ -82,6 +81,11 @@ class _OneObject:
                 f'"{obj.name}" has no geometry node or collection instances at frame {sampler.frames[0]}. '
                 "Remove any Realize Instances node, or turn off Instances as Bodies."
             )
+        body = rigid_body_of(obj)
+        is_released = not body.kinematic or 0 < settings_of(obj).release_frame < sampler.frames[-1]
+        check_instances(
+            obj.name, instances.count, len(sampler.frames), is_simulated=body.type == "ACTIVE" and is_released
+        )
         if geometry.mesh and len(geometry.mesh.polygons):
             log.warn(obj, OWN_MESH)
         if _differs_in_render(obj):
@@ -141,11 +145,7 @@ class _OneObject:
         obj, count, frames = self.obj, len(self._fitted), len(self._sampler.frames)
         if is_simulated and (obj.library or obj.override_library):
             raise SceneError(f'"{obj.name}": linked from a library, so it cannot hold a bake. Make it local.')
-        if is_simulated and count * frames > MOST_POSES:
-            raise SceneError(
-                f'"{obj.name}": Blender cannot save {count:,} instances for {frames:,} frames in one object. '
-                f"Bake at most {MOST_POSES // count:,} frames, or share the instances among several objects."
-            )
+        check_instances(obj.name, count, frames, is_simulated=is_simulated)
         if self._has_resized:
             self._log.warn(obj, RESIZED)
         if self._has_moved and not is_simulated and not is_ever(values["animated"]):

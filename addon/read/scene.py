@@ -17,6 +17,7 @@ from .bodies import BodyReader
 from .fields import FieldReader
 from .instances import InstanceReader
 from .joints import JointReader
+from .libraries import check_libraries
 from .limits import check_size
 from .meshes import modifiers_to_skip
 from .participants import Participants, find_participants, has_field
@@ -28,6 +29,7 @@ from .world import WorldReader, frame_range, running_frames
 def read_scene(changes: Changes, scene: Any) -> Shot:
     """For `temporarily`. Takes all animation for the user's own. Raises `SceneError` if it cannot be simulated."""
     frames, log = frame_range(scene), WarningLog()
+    library_messages = check_libraries(scene)
     running = running_frames(scene, frames, log)
     bullet.switch_off(changes, scene)
     participants = find_participants(scene, evaluation.view_layer_of(scene), log)
@@ -82,7 +84,7 @@ def read_scene(changes: Changes, scene: Any) -> Shot:
     return Shot(
         scene=described,
         first_frame=frames[0],
-        messages=log.messages(),
+        messages=library_messages + log.messages(),
         targets=targets,
         instancers=instancers,
         entangled=entangled,

@@ -14,6 +14,7 @@ from ..common.curves import animated_paths
 from ..common.messages import WarningLog
 from ..common.transforms import Array, decompose, rotate
 from .dependencies import has_frame_handlers, may_deform
+from .limits import check_deforming
 from .meshes import mesh_of, triangles_of, vertices_of
 from .poses import ObjectPoses
 from .sampler import FrameSampler
@@ -41,12 +42,29 @@ def is_deforming(obj: Any) -> bool:
     return may_deform(obj) or has_frame_handlers()
 
 
+class _VertexTrack:
+    """Rows after the last change are never written, and so take no memory."""
+
+    def __init__(self, start: Array, frames: int) -> None:
+        self.frames = np.empty((frames, *start.shape), start.dtype)
+        self.frames[0] = self.latest = start
+        self.last_change = self._frame = 0
+
+    def append(self, vertices: Array) -> None:
+        self._frame += 1
+        if not np.array_equal(vertices, self.latest):
+            self.frames[self.last_change + 1 : self._frame] = self.latest
+            self.frames[self._frame] = self.latest = vertices
+            self.last_change = self._frame
+
+
 class ShapeReader:
     def __init__(self, sampler: FrameSampler, poses: ObjectPoses, log: WarningLog) -> None:
         self._sampler, self._poses, self._log = sampler, poses, log
         self._by_mesh: dict[tuple[str, Any], tuple[FittedShape, str]] = {}
         self._by_content: dict[tuple[str, bytes, bytes], FittedShape] = {}
-        self._vertex_tracks: dict[Any, list[Array]] = {}
+        self._vertex_tracks: dict[Any, _VertexTrack] = {}
+        self._deforming_vertices = 0
 
     def read(self, obj: Any, parts: Sequence[Any]) -> FittedShape:
         """At the first frame."""
@@ -58,26 +76,30 @@ class ShapeReader:
 
     def deformed(self, obj: Any, shape: Shape) -> Shape:
         """After the walk: the shape with its vertices keyed, if they moved."""
-        frames = self._vertex_tracks.pop(obj, None)
-        if not frames or not isinstance(shape, Mesh) or all(vertices is frames[0] for vertices in frames):
+        track = self._vertex_tracks.pop(obj, None)
+        if not track or not isinstance(shape, Mesh) or not track.last_change:
             return shape
-        while frames[-1] is frames[-2]:
-            frames.pop()
-        shear = self._poses.shear(obj)
-        return Mesh(Keyed(np.stack(frames) if shear is None else np.stack(frames) @ shear.T), shape.triangles)
+        frames = track.frames[: track.last_change + 1]
+        if (shear := self._poses.shear(obj)) is not None:
+            for vertices in frames:
+                vertices[:] = vertices @ shear.T
+        return Mesh(Keyed(frames), shape.triangles)
 
     def _follow_vertices(self, obj: Any) -> None:
         def vertices_now() -> Array:
             return vertices_of(mesh_of(obj, self._sampler.depsgraph), obj.name)
 
         def sample() -> None:
-            vertices = vertices_now() if obj.rigid_body.use_deform else frames[-1]
-            if len(vertices) != len(frames[0]):
+            vertices = vertices_now() if obj.rigid_body.use_deform else track.latest
+            if len(vertices) != len(track.latest):
                 self._log.warn(obj, "the vertex count changes, and the collider then stops deforming.")
-                vertices = frames[-1]
-            frames.append(frames[-1] if np.array_equal(vertices, frames[-1]) else vertices)
+                vertices = track.latest
+            track.append(vertices)
 
-        frames = self._vertex_tracks[obj] = [vertices_now()]
+        start, frames = vertices_now(), len(self._sampler.frames)
+        self._deforming_vertices += len(start)
+        check_deforming(obj.name, self._deforming_vertices, frames)
+        track = self._vertex_tracks[obj] = _VertexTrack(start, frames)
         self._sampler.follow([obj], sample, reads_meshes=True)
 
     def _compound(self, obj: Any, children: Sequence[Any]) -> FittedShape:

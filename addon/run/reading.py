@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import bpy
+
 from ..common import bullet
 from ..common.changes import Changes, Result, temporarily
 from ..common.record import is_marked
@@ -21,6 +23,7 @@ def read_shot(scene: Any) -> Shot:
     def read(changes: Changes) -> Shot:
         if is_marked(scene):  # so that the objects' matrices show the bake again
             changes.on_undo(evaluation.activate, scene)
+        _leave_edit_mode(changes)
         messages = set_aside(changes, scene)
         shot = read_scene(changes, scene)
         shot.messages.extend(messages)
@@ -41,3 +44,10 @@ def at_start(scene: Any, work: Callable[[], Result]) -> Result:
         return work()
 
     return temporarily(rewound)
+
+
+def _leave_edit_mode(changes: Changes) -> None:
+    """A file opens in the mode that it was saved in, and without a window nobody can switch it."""
+    if bpy.app.background and bpy.context.mode.startswith("EDIT"):
+        changes.on_undo(lambda: bpy.ops.object.mode_set(mode="EDIT"))
+        bpy.ops.object.mode_set(mode="OBJECT")

@@ -11,6 +11,7 @@ from bpy.props import BoolProperty, StringProperty
 
 from ...core import SceneError
 from ...core.files import FileError, load_cache, save_scene
+from ...core.files.kinds import check_scene_output
 from ..common.messages import Message, counted
 from ..run.bake import apply_motion
 from ..run.reading import read_shot
@@ -62,8 +63,7 @@ class CAIRN_OT_export_scene(Tool):
 
     def run(self, context: Any) -> list[Message]:
         with _located(self.filepath, "file") as path:
-            if path.suffix.lower() == ".blend":
-                raise SceneError(f"A scene file must not replace a .blend file such as {path}. Name it *{SUFFIX}.")
+            check_scene_output(path)
             shot = read_shot(context.scene)
             save_scene(shot.scene, path)
         bodies, frames = counted(len(shot.scene.bodies), "body", "bodies"), counted(shot.scene.frames, "frame")

@@ -49,7 +49,7 @@ class CAIRN_PT_scene(Panel):
         button.enabled = is_marked(scene)
         button.operator("cairn.free_bake", icon="X")
 
-        if problem := warming.missing_packages_text():
+        if problem := warming.package_problem():
             paragraph(layout, context, problem, "ERROR")
         elif warming.is_compiling():
             paragraph(layout, context, "The solver is compiling. A bake waits for it, a minute at most.", "TIME")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
@@ -28,18 +29,34 @@ def writing(path: Location) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Location) -> Iterator[Path]:
-    """Yields a path in the same folder, which takes the place of `path` if the block ends well."""
+def replacing(path: Location, *, overwrites_if_open: bool = False) -> Iterator[Path]:
+    """Yields a path in the same folder, which takes the place and mode of `path` if the block ends well.
+
+    Windows cannot replace a file that is open. `overwrites_if_open` then gives up the single step, and copies.
+    """
     target = Path(path).resolve()
     draft = target.parent / f"{DRAFT_PREFIX}{uuid4().hex}{target.suffix}"
     with writing(path):
+        if target.exists() and not target.is_file():
+            raise FileError(f"Cannot write {path}, which is a folder or a device. Name a file.")
         try:
             yield draft
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
-            draft.replace(target)
+            with suppress(OSError):  # a new file, or a disk without modes
+                shutil.copymode(target, draft)
+            try:
+                draft.replace(target)
+            except PermissionError:
+                if not overwrites_if_open:
+                    raise
+                with target.open("r+b") as file:
+                    file.write(draft.read_bytes())
+                    file.truncate()
+                    os.fsync(file.fileno())
         finally:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()
 
 
 def claim(folder: Path) -> BinaryIO:

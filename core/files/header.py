@@ -35,7 +35,7 @@ class Header:
 def write_header(folder: Path, header: Header) -> None:
     # The round trip turns NumPy's integers, which notes may hold, into what a reader will see.
     content = json.loads(json.dumps({"format": FORMAT, "version": VERSION, **asdict(header)}, default=int))
-    with replacing(folder / HEADER_NAME) as draft:
+    with replacing(folder / HEADER_NAME, overwrites_if_open=True) as draft:
         draft.write_text(json.dumps(content | {"checksum": _checksum(content)}, indent=1), encoding="ascii")
 
 

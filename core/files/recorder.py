@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from hashlib import file_digest
 from pathlib import Path
+from time import monotonic, sleep
 from typing import Any, Self
 
 import numpy as np
@@ -20,10 +21,12 @@ from ..model.scene import Scene
 from .archive import Arrays, read_archive, write_archive
 from .cache import FRAMES_NAME, check_frames, check_scene, reading, record_type
 from .disk import DRAFT_PREFIX, FileError, claim, replacing, writing
-from .header import HEADER_NAME, Header, Take, read_header, write_header
+from .header import FORMAT, HEADER_NAME, Header, Take, read_header, write_header
 from .identity import Identity, solver_fingerprint
 
 REMEDY = "Choose another folder, or add --restart to replace it."
+PATIENCE = 10.0  # seconds to wait, at the end, for a reader that locks the header
+_CLUTTER = (DRAFT_PREFIX, ".ds_store", "._", "desktop.ini", "thumbs.db", ".directory")  # how such files' names begin
 
 
 class Recorder:
@@ -35,12 +38,11 @@ class Recorder:
             scene=identity, take=take, bodies=len(scene.bodies), joints=len(scene.joints)
         )
         self._type = record_type(self.header.bodies, self.header.joints)
-        self._start = 0
         self._is_appending = False
+        self._committed: Header | None = None  # one that is not on the disk yet
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
-            names = {path.name for path in folder.iterdir() if not path.name.startswith(DRAFT_PREFIX)}
-            if HEADER_NAME not in names and names - {"lock"}:
+            if not _is_cache_or_empty(folder):
                 raise FileError(f"{folder} holds other files and is not a cache. Choose an empty or new folder.")
             self._files.enter_context(claim(folder))
         try:
@@ -57,8 +59,10 @@ class Recorder:
         self.close()
 
     def close(self) -> None:
-        with writing(self._folder):
-            self._files.close()
+        with writing(self._folder), self._files:
+            due = monotonic() + PATIENCE
+            while self._committed and not self._publish(may_wait=monotonic() < due):
+                sleep(0.1)
 
     def resume(self) -> Arrays | None:
         """The solver's state at the last frame. Where that cannot be trusted, None, and recording starts over."""
@@ -88,14 +92,28 @@ class Recorder:
         path = self._checkpoint_path(self.header.last_frame)
         with writing(self._folder):
             self._write_frame_count()
-            with replacing(path) as draft:
+            with replacing(path, overwrites_if_open=True) as draft:
                 write_archive(draft, checkpoint, compress=False)
             self.header = replace(
                 self.header, notes=tuple(notes), checkpoint_sha256=_sha256(path), solver=solver_fingerprint()
             )
-            write_header(self._folder, self.header)
-            for old in set(self._folder.glob("checkpoint-*.npz")) - {path}:
-                old.unlink()
+            self._committed = self.header
+            self._publish(may_wait=True)
+
+    def _publish(self, *, may_wait: bool) -> bool:
+        """False if a reader on Windows locks the header. The one that is there stays sound, with its checkpoint."""
+        header, self._committed = self._committed, None
+        assert header
+        try:
+            write_header(self._folder, header)
+        except FileError as error:
+            if not (may_wait and isinstance(error.__cause__, PermissionError)):
+                raise
+            self._committed = header
+            return False
+        for old in set(self._folder.glob("checkpoint-*.npz")) - {self._checkpoint_path(header.last_frame)}:
+            _remove(old)
+        return True
 
     def _adopt(self, scene: Scene) -> None:
         with reading(self._folder, REMEDY):
@@ -105,20 +123,20 @@ class Recorder:
             check_scene(self._folder, found, scene, self._blank.scene, REMEDY)
             if found.take != self._blank.take:
                 raise FileError(f"{self._folder} holds another take of this scene. {REMEDY}")
-            self._start = check_frames(self._folder, found)
+            check_frames(self._folder, found)
         self.header = replace(found, scene=self._blank.scene)
 
     def _open_frames(self) -> None:
         for draft in self._folder.glob(f"{DRAFT_PREFIX}*"):  # of a run that was killed
-            draft.unlink()
+            _remove(draft)
         path, count = self._folder / FRAMES_NAME, self.header.last_frame + 1
         if not count:
             write_header(self._folder, self.header)
-            path.unlink(missing_ok=True)  # truncating it would crash a reader that has it mapped
-        self._frames = self._files.enter_context(path.open("r+b" if count else "w+b"))
-        if count:
-            self._frames.truncate(self._start + count * self._type.itemsize)
+            _remove(path)  # truncating it would crash a reader that has it mapped
+        self._frames = self._files.enter_context(path.open("r+b" if path.exists() else "w+b"))
         self._write_frame_count()
+        with suppress(OSError):  # Windows cannot while it is mapped, and what is not counted does no harm
+            self._frames.truncate()
         self._is_appending = True
 
     def _write_frame_count(self) -> None:
@@ -128,12 +146,25 @@ class Recorder:
         npy.write_array_header_1_0(
             self._frames, {"descr": npy.dtype_to_descr(self._type), "fortran_order": False, "shape": shape}
         )
-        self._frames.seek(0, os.SEEK_END)
+        self._frames.seek(shape[0] * self._type.itemsize, os.SEEK_CUR)
         self._frames.flush()
         os.fsync(self._frames.fileno())
 
     def _checkpoint_path(self, frame: int) -> Path:
         return self._folder / f"checkpoint-{frame}.npz"
+
+
+def _is_cache_or_empty(folder: Path) -> bool:
+    names = {path.name for path in folder.iterdir() if not path.name.lower().startswith(_CLUTTER)}
+    if HEADER_NAME not in names:
+        return names <= {"lock"}
+    with (folder / HEADER_NAME).open("rb") as file:  # other programs use that name too
+        return {"lock", FRAMES_NAME} <= names or FORMAT.encode() in file.read(1 << 16)
+
+
+def _remove(path: Path) -> None:
+    with suppress(FileNotFoundError, PermissionError):  # Windows cannot while a reader has it open
+        path.unlink()
 
 
 def _sha256(path: Path) -> str:

@@ -42,12 +42,14 @@ def root() -> Path:
 @cache
 def _read_module(path: Path) -> tuple[bytes, frozenset[Path]]:
     """A module's digest, and the modules that it imports."""
-    source = path.read_bytes()
+    source = path.read_bytes().replace(b"\r\n", b"\n")  # as Git checks it out on Windows
     imported = set()
     for dots, module, names in _RELATIVE_IMPORT.findall(source):
         base = path.parents[len(dots) - 1].joinpath(*module.decode().split("."))
         imported |= {base.with_suffix(".py"), *(base / f"{name}.py" for name in re.findall(r"\w+", names.decode()))}
-    return hashlib.sha256(source).digest(), frozenset(file for file in imported if file.is_file())
+    # By the folder's listing, since `Field` must not find field.py where the disk ignores case.
+    found = frozenset(file for file in imported if file.is_file() and file.name in os.listdir(file.parent))
+    return hashlib.sha256(source).digest(), found
 
 
 @cache

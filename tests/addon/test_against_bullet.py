@@ -114,7 +114,6 @@ FIELDS = {
     "drag": ("DRAG", {"linear_drag": 0.1, "quadratic_drag": 3}),
     "turbulence": ("TURBULENCE", {"strength": 200, "size": 3}),
     "global turbulence": ("TURBULENCE", {"strength": 200, "size": 3, "use_global_coords": True}),
-    "charge": ("CHARGE", {"strength": 50, "flow": 2}),
 }
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from cairn.addon.read.limits import MOST_KEYED
+from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import (
     UNDAMPED,
     animate,
@@ -16,9 +17,11 @@ from cairn.tests.addon.helpers import (
     places,
     play,
     reload,
+    rigid,
     set_range,
     snapshot,
 )
+from cairn.tests.addon.scatters import scatter, unit_cube
 
 NAN, INF = float("nan"), float("inf")
 SQUARE = [(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]
@@ -184,8 +187,42 @@ def test_too_many_frames_are_refused_before_any_is_visited(scene):
     animate(cube(kinematic=True), "location", {1: (0, 0, 0), 9: (1, 0, 0)})
     copies(cube(), MOST_KEYED // 1_000_000)
     scene.rigidbody_world.point_cache.frame_end = 1_000_000
+    visited = visited_frames()
+    with pytest.raises(RuntimeError, match=r"52 bodies × 1,000,000 frames.*Shorten"):
+        bpy.ops.cairn.bake()
+    assert visited == {1}
+
+
+def visited_frames():
     visited = set()
     bpy.app.handlers.frame_change_post.append(lambda scene, *_: visited.add(scene.frame_current))
-    with pytest.raises(RuntimeError, match=r"52 bodies × 1,000,000 frames.*Shorten"):
+    return visited
+
+
+def test_too_many_deforming_vertices_are_refused_before_any_frame_is_visited(scene):
+    for name in "AB":  # each alone is within the limit
+        sheet = rigid(
+            helpers.mesh("grid", name=name, x_subdivisions=99, y_subdivisions=99), "PASSIVE", "MESH", use_deform=True
+        )
+        sheet.modifiers.new("Wave", "WAVE")
+    scene.rigidbody_world.point_cache.frame_end = 5001
+    visited = visited_frames()
+    with pytest.raises(RuntimeError, match=r'"B": 20,000 deforming vertices × 5,001 frames.*at most 5,000 frames'):
+        bpy.ops.cairn.bake()
+    assert visited == {1}
+
+
+def test_too_many_instances_or_parts_are_refused_before_any_frame_is_visited(scene):
+    def cluster(graph):
+        return graph.value(
+            "GeometryNodeInstanceOnPoints", graph.value("GeometryNodeMeshLine", 1000), None, unit_cube(graph)
+        )
+
+    obj = scatter([(k, 0, 0) for k in range(4001)], cluster, collision_shape="COMPOUND")
+    visited = visited_frames()
+    with pytest.raises(RuntimeError, match=r'"Scatter": its instances have 4,001,000 parts.*Convex Hull'):
+        bpy.ops.cairn.bake()
+    obj.cairn.instances.collision_shape, scene.rigidbody_world.point_cache.frame_end = "CONVEX_HULL", 40_000
+    with pytest.raises(RuntimeError, match=r'"Scatter": Blender cannot save 4,001 instances for 40,000 frames'):
         bpy.ops.cairn.bake()
     assert visited == {1}

@@ -2,9 +2,12 @@
 
 import errno
 import gc
+import re
 import subprocess
 import sys
 import threading
+from importlib.metadata import version
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -13,7 +16,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from cairn.addon.run import bake, solving
+import cairn
+from cairn.addon.run import bake, solving, warming
 from cairn.addon.write import keys
 from cairn.tests.addon.helpers import UNDAMPED, cube, floor, joint, new_scene, places, play, reload, set_range, snapshot
 from cairn.tests.addon.rigs import RIGS, rigged
@@ -143,3 +147,26 @@ def test_200_bakes_leak_no_memory_threads_or_data_blocks(scene):
     assert (blocks, threads) == (0, 0)
     assert objects < 200
     assert memory < 2e6
+
+
+@pytest.mark.parametrize(("name", "found"), [("numba", "0.99.0"), ("llvmlite", "0.99.0")])
+def test_another_extensions_newer_wheel_is_named(name, found, monkeypatch, tmp_path):
+    (wheels := tmp_path / "rival" / "wheels").mkdir(parents=True)
+    (wheels / f"{name}-{found}-cp311-cp311-win_amd64.whl").touch()
+    repos = bpy.context.preferences.extensions.repos
+    repo = repos.new(name="Test", module="test", custom_directory=str(tmp_path))
+    monkeypatch.setattr(warming, "version", lambda package: found if package == name else version(package))
+    cube()
+    try:
+        cairn.unregister()
+        cairn.register()
+        with pytest.raises(RuntimeError, match=f'needs {name} .*, but finds {found}, from the extension "rival"'):
+            bpy.ops.cairn.bake()
+    finally:
+        repos.remove(repo)
+
+
+def test_the_versions_that_the_addon_accepts_are_the_pinned_ones():
+    pins = re.findall(r"numba==([\d.]+)", (Path(cairn.__file__).parent / "pyproject.toml").read_text())
+    assert sorted(pins) == sorted(warming.LLVMLITE_FOR_NUMBA)
+    assert warming.package_problem() == ""

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
-from cairn.addon.read import instances as reading
+from cairn.addon.read import limits
 from cairn.addon.run.bake import BakeJob, bake, is_outdated
 from cairn.core import Box, Compound, Hull, Keyed, Mesh, SceneError, Sphere
 from cairn.tests.addon import helpers
@@ -289,6 +289,6 @@ def test_instances_that_cannot_be_bodies_are_refused_without_harm(then, words, s
 
 def test_more_poses_than_blender_can_save_are_refused(monkeypatch):
     scatter(ROW)
-    monkeypatch.setattr(reading, "MOST_POSES", 25)
+    monkeypatch.setattr(limits, "MOST_POSES", 25)
     with pytest.raises(SceneError, match="at most 12 frames"):
         read()

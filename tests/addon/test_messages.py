@@ -3,6 +3,8 @@
 import bpy
 import pytest
 
+from cairn.addon.read.snapshot import read_snapshot
+from cairn.core import SceneError
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import (
     add_field,
@@ -141,9 +143,39 @@ def test_extend_range_cures_its_warning(scene):
     assert (shot.scene.frames, shot.messages) == (49, [])
 
 
-def in_edit_mode():
-    cube(name="Culprit")
+def test_edit_mode_is_refused_in_a_window_and_passed_through_without_one(scene):
+    cube(name="Culprit", shape="CONVEX_HULL")
     bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.select_all(action="SELECT")
+    bpy.ops.transform.resize(value=(4, 4, 4))
+    with pytest.raises(SceneError, match='"Culprit": in Edit Mode'):
+        read_snapshot(scene)
+    assert helpers.body_named(read(), "Culprit").shape.points.max() == 2
+    assert bpy.ops.cairn.bake() == {"FINISHED"}
+    assert bpy.context.mode == "EDIT_MESH"
+
+
+@pytest.mark.parametrize("kind", ["object", "mesh", "scenery", "material"])
+def test_a_missing_library_is_named(scene, kind, tmp_path):
+    library, floor = tmp_path / "set.blend", cube(role="PASSIVE", name="Floor")
+    bpy.data.libraries.write(str(library), {floor, bpy.data.materials.new("Stone")})
+    cube((0, 0, 3))
+    with bpy.data.libraries.load(str(library), link=True) as (found, wanted):
+        name = {"mesh": "meshes", "material": "materials"}.get(kind, "objects")
+        setattr(wanted, name, getattr(found, name))
+    if kind == "mesh":
+        floor.data = wanted.meshes[0]
+    elif kind == "material":
+        floor.data.materials.append(wanted.materials[0])
+    else:
+        (scene.rigidbody_world if kind == "object" else scene).collection.objects.link(wanted.objects[0])
+    library.unlink()
+    helpers.reload(tmp_path)
+    if kind in ("object", "mesh"):
+        with pytest.raises(RuntimeError, match=r"cannot be loaded from the library .*set\.blend"):
+            bpy.ops.cairn.bake()
+    else:
+        assert ["set.blend" in message.text for message in read().messages] == [True]
 
 
 @pytest.mark.parametrize(
@@ -152,7 +184,6 @@ def in_edit_mode():
         (lambda: None, '"Scene" has no rigid bodies'),
         (lambda: cube() and assign(bpy.context.scene.rigidbody_world.point_cache, frame_end=1), "simulates no frames"),
         (lambda: assign(cube(name="Culprit"), location=(float("nan"), 0, 0)), '"Culprit": the transform is not'),
-        (in_edit_mode, '"Culprit": in Edit Mode'),
     ],
 )
 def test_a_scene_that_cannot_be_baked_is_refused_unharmed(scene, spoil, words):

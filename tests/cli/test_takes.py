@@ -68,3 +68,24 @@ def test_a_seed_copes_with_every_shape_and_keeps_later_keys():
 def test_drawn_surfaces_face_outwards_and_enclose_nearly_their_volume(shape, volume):
     (triangles,) = placed(surface(shape, 0), [(1, 2, 3)], [(0.5, 0.5, 0.5, 0.5)], [(1, -1, 1)])
     assert 0.88 <= (normals(triangles) * triangles[:, 0]).sum() / 6 / volume <= 1 + 1e-9
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("Friction=0.2,0.5", ("friction", [0.2, 0.5])),
+        (" friction = 0.2, 0.5, ", ("friction", [0.2, 0.5])),
+        ("linear-damping=0.1", ("linear_damping", [0.1])),
+        ("'Gravity Scale=-1'", ("gravity_scale", [-1])),
+        ("Bounciness=.5", ("restitution", [0.5])),
+        ("QUALITY=Fine,", ("quality", ["fine"])),
+    ],
+)
+def test_a_variation_is_read_as_people_type_it(typed, meant):
+    assert parse_variation(typed) == meant
+
+
+@pytest.mark.parametrize("typed", ["friction", "friction=,", "quality=", "friction=0,2;0,5", "frictions=1"])
+def test_a_variation_without_a_clear_meaning_is_refused(typed):
+    with pytest.raises(ValueError, match=r"takes|cannot be varied"):
+        parse_variation(typed)

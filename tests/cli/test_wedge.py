@@ -5,14 +5,13 @@ import json
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
 
 from cairn.cli.takes import scene_of_take
-from cairn.core import simulate
+from cairn.core import Body, Scene, Sphere, simulate
 from cairn.core.files import FileError, load_cache, save_scene, simulate_to_cache
 from cairn.tests.cli.commands import PATIENCE, cairn, command_line, wait_until
 from cairn.tests.core.files.samples import assert_same_bits, commotion
@@ -83,21 +82,49 @@ def test_a_failed_take_spares_the_others_and_a_second_run_does_what_is_missing(s
     assert summary(folder) == summary(local)
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_takes(shot, local, tmp_path):
+@contextmanager
+def cluster_in(folder):
+    """Yields `start(name, *command)`, the scheduler's process and address, and the command for a worker."""
     with ExitStack() as stack:
 
-        def start(name, *arguments):
-            (tmp_path / name).mkdir()  # each in a folder of its own: they share only the connection
-            process = stack.enter_context(subprocess.Popen(arguments, cwd=tmp_path / name))
+        def start(name, *arguments, **options):
+            (folder / name).mkdir()  # each in a folder of its own: they share only the connection
+            process = stack.enter_context(subprocess.Popen(arguments, cwd=folder / name, **options))
             stack.callback(process.kill)
             return process
 
-        dask, contact = (sys.executable, "-m", "dask"), tmp_path / "scheduler.json"
+        dask, contact = (sys.executable, "-m", "dask"), folder / "scheduler.json"
         scheduler = start("scheduler", *dask, "scheduler", *LOOPBACK, "--port", "0", "--scheduler-file", contact)
         wait_until(lambda: contact.exists() and contact.read_text().rstrip().endswith("}"), scheduler)
         address = json.loads(contact.read_text())["address"]
         assert address.startswith("tcp://127.0.0.1:")
         worker = *dask, "worker", address, *LOOPBACK, "--nthreads", "1", "--no-nanny", "--local-directory", "."
+        yield start, scheduler, address, worker
+
+
+def test_a_scheduler_that_dies_leaves_a_summary_and_one_line(shot, tmp_path):
+    with cluster_in(tmp_path) as (start, scheduler, address, worker):
+        start("worker", *worker)
+        line = command_line("wedge", shot, "--seeds", 60, "--scheduler", address, "-o", "takes")
+        wedge = start("user", *line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        wait_until(lambda: (tmp_path / "user/takes/seed-6").exists(), wedge)
+        scheduler.kill()
+        said = [line for line in wedge.communicate(timeout=PATIENCE)[1].splitlines() if ": info: " not in line]
+    states = [row["status"] for row in summary(tmp_path / "user/takes").values()]
+    assert wedge.returncode == 1 and len(states) == 60 and set(states) == {"done", "failed"}
+    assert len(said) == 1 and f"scheduler stopped answering. {states.count('failed')} of 60 takes" in said[0], said
+
+
+def test_more_takes_than_open_files(tmp_path):
+    resource = pytest.importorskip("resource")
+    save_scene(Scene(bodies=[Body(Sphere(0.1))], frames=1), tmp_path / "ball.npz")
+    line = "wedge", tmp_path / "ball.npz", "--seeds", 80, "--workers", 1, "-o", tmp_path / "takes"
+    for words in ("Solved 80 takes", "reused 80"):
+        assert words in cairn(*line, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))).stdout
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_takes(shot, local, tmp_path):
+    with cluster_in(tmp_path) as (start, _, address, worker), ExitStack() as stack:
         doomed = start("doomed", *worker, "--name", "doomed")
         start("survivor", *worker, "--name", "survivor")
         client = stack.enter_context(distributed.Client(address, set_as_default=False))
@@ -133,4 +160,4 @@ def test_a_worker_with_another_solver_refuses_the_work():
     from cairn.cli import cluster
 
     with pytest.raises(cluster.CommandError, match="another version"):
-        cluster.solve_stretch(b"", None, Path(), "another solver", 1)
+        cluster.solve_stretch(b"", None, "", "another solver", 1)

@@ -46,7 +46,7 @@ def _draw_preview(thread: background.BakeThread) -> None:
 def _draw_overlays(scene: Any) -> None:
     settings = settings_of(scene)
     switches = settings.show_shapes, settings.show_centres, settings.show_contacts, settings.show_loads
-    if not any(switches) or warming.missing_packages():
+    if not any(switches) or warming.package_problem():
         return
     may_solve = not warming.is_compiling()
     inputs = switches, may_solve, scene.frame_current_final, id(joint_loads.recall(scene)), settings.centre_of_mass

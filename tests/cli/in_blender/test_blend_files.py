@@ -1,6 +1,7 @@
 """The commands run in processes of their own. This one opens what they leave, with Cairn off."""
 
 import shutil
+import sys
 
 import bpy
 import numpy as np
@@ -13,6 +14,7 @@ from cairn.scenes.parts import ball, cube, ground, pin, staged
 from cairn.tests.cli.commands import cairn, refusal
 
 FRAMES = 20
+EARLIER = "BLENDER: earlier work"
 
 
 def save(path):
@@ -69,11 +71,11 @@ def test_export_simulate_and_apply_give_the_keys_of_a_direct_bake(folder):
 
 def test_the_cache_of_another_shot_is_refused(folder, tmp_path):
     build()[2].rigid_body.mass = 2
-    (tmp_path / "out.blend").write_text("earlier work")
+    (tmp_path / "out.blend").write_text(EARLIER)
     assert "another scene" in refusal(
         "apply", save(tmp_path / "in.blend"), folder / "cache", "-o", tmp_path / "out.blend"
     )
-    assert (tmp_path / "out.blend").read_text() == "earlier work"
+    assert (tmp_path / "out.blend").read_text() == EARLIER
 
 
 def test_the_scene_range_and_quality_can_be_chosen_and_a_file_baked_in_place(tmp_path):
@@ -93,6 +95,41 @@ def test_the_scene_range_and_quality_can_be_chosen_and_a_file_baked_in_place(tmp
     exported = load_scene(tmp_path / "two.npz")
     assert (exported.frames, exported.quality) == (9, "DRAFT")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["two.blend", "two.npz"]
+
+
+def test_a_cache_is_not_applied_over_the_scene_file(folder):
+    original = (folder / "shot.npz").read_bytes()
+    assert "is not a .blend file" in refusal(
+        "apply", folder / "shot.blend", folder / "cache", "-o", folder / "shot.npz"
+    )
+    assert (folder / "shot.npz").read_bytes() == original
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need special rights, and there are no modes")
+@pytest.mark.parametrize(
+    ("out", "expected"),
+    [
+        ("jobs/baked.blend", "//wood.png"),
+        ("store/all/jobs/baked.blend", "//wood.png"),
+        ("store/all/jobs/takes/baked.blend", "//../wood.png"),
+        ("jobs/link.blend", "//wood.png"),
+    ],
+)
+def test_a_file_in_edit_mode_behind_a_link_keeps_its_paths_and_the_outputs_mode(out, expected, tmp_path):
+    (tmp_path / "store/all/jobs/takes").mkdir(parents=True)
+    (tmp_path / "jobs").symlink_to(tmp_path / "store/all/jobs")
+    (tmp_path / "jobs/link.blend").symlink_to(tmp_path / "store/far.blend")
+    (tmp_path / out).write_text(EARLIER)
+    (tmp_path / out).chmod(0o640)
+    bpy.context.view_layer.objects.active = build()[1]
+    texture = bpy.data.images.new("Wood", 1, 1)
+    texture.source, texture.filepath, texture.use_fake_user = "FILE", "//wood.png", True
+    bpy.ops.object.mode_set(mode="EDIT")
+    cairn("bake", save(tmp_path / "jobs/shot.blend"), "-o", tmp_path / out)
+    assert len({name for name, *_ in keys(tmp_path / out)}) == 4
+    assert bpy.data.images["Wood"].filepath == expected
+    assert (tmp_path / out).stat().st_mode & 0o777 == 0o640
+    assert (tmp_path / "jobs/link.blend").is_symlink() and not list(tmp_path.rglob(".cairn*"))
 
 
 def test_a_files_scripts_run_only_when_asked(tmp_path):
@@ -120,6 +157,7 @@ def test_a_files_scripts_run_only_when_asked(tmp_path):
         ("bake shot.blend -o out.blend --scene Other", "Choose from 'Scene'"),
         ("bake shot.blend -o out.blend --frames 9 3", "frames 9 to 3"),
         ("export shot.blend -o shot.blend", "must not replace"),
+        ("export shot.blend -o shot.blend1", "must not replace"),
     ],
 )
 def test_a_mistake_gets_a_brief_error_and_leaves_no_file(line, complaint, folder, tmp_path, monkeypatch):
@@ -133,11 +171,11 @@ def test_a_mistake_gets_a_brief_error_and_leaves_no_file(line, complaint, folder
 
 def test_a_full_disk_leaves_the_earlier_output_whole(folder, tmp_path):
     resource = pytest.importorskip("resource")
-    (tmp_path / "out.blend").write_text("earlier work")
+    (tmp_path / "out.blend").write_text(EARLIER)
     arguments = "apply", folder / "shot.blend", folder / "cache", "-o", tmp_path / "out.blend"
     result = cairn(*arguments, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000,) * 2))
     assert "Cannot write" in result.stderr
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.blend", "earlier work")]
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.blend", EARLIER)]
 
 
 def test_the_demo_leaves_a_tower_that_is_breached_and_a_picture_of_it(tmp_path):
