@@ -38,6 +38,10 @@ class Changes:
             self.on_undo(setattr, owner, name, old)
             setattr(owner, name, value)
 
+    def before_adding_to(self, stack: Any) -> None:
+        """For constraints, modifiers or NLA tracks."""
+        self.on_undo(_remove_others, stack, list(stack), stack.active)
+
     def link(self, collection: Any, obj: Any) -> None:
         """The object must not be in the collection yet."""
         self.on_undo(unlink, collection, obj)
@@ -77,6 +81,13 @@ def _run(work: Callable[[Changes], Result], *, commits: bool) -> Result:
 def unlink(collection: Any, obj: Any) -> None:
     with suppress(RuntimeError):  # it is not there; looking first would take a search by name
         collection.objects.unlink(obj)
+
+
+def _remove_others(stack: Any, kept: list[Any], active: Any) -> None:
+    for item in [item for item in stack if item not in kept]:
+        stack.remove(item)
+    if active:
+        stack.active = active
 
 
 def _cairn_blocks() -> list[Any]:

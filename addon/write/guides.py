@@ -45,17 +45,10 @@ def follow(changes: Changes, binding: Binding, guide: Any, template: Any) -> Non
         return
     stack, is_first = binding.obj.constraints, bool(binding.later_constraints())
     active = stack.active
-    changes.on_undo(_remove_other_constraints, stack, list(stack), active)
+    changes.before_adding_to(stack)
     stack.copy(template).target = guide
     if is_first:
         stack.move(len(stack) - 1, 0)
-    if active:
-        stack.active = active
-
-
-def _remove_other_constraints(stack: Any, kept: list[Any], active: Any) -> None:
-    for constraint in [constraint for constraint in stack if constraint not in kept]:
-        stack.remove(constraint)
     if active:
         stack.active = active
 

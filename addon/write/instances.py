@@ -100,16 +100,10 @@ def attach(changes: Changes, binding: Binding, tree: Any, membership: Membership
 
 def _add_modifier(changes: Changes, obj: Any, tree: Any) -> None:
     stack, active = obj.modifiers, obj.modifiers.active
-    changes.on_undo(_remove_other_modifiers, stack, list(stack), active)
+    changes.before_adding_to(stack)
     if modifier := stack.new(LABEL, "NODES"):  # None on an empty that lost its collection during the bake
         modifier.node_group = tree
         stack.active = active
-
-
-def _remove_other_modifiers(stack: Any, kept: list[Any], active: Any) -> None:
-    for modifier in [modifier for modifier in stack if modifier not in kept]:
-        stack.remove(modifier)
-    stack.active = active
 
 
 def _new_stand_in(empty: Any, tree: Any, membership: Membership) -> Any:

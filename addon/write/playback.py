@@ -47,17 +47,10 @@ def start_playing(changes: Changes, obj: Any, action: Any, slot: Any) -> None:
         return
     tracks = animation.nla_tracks
     active = tracks.active
-    changes.on_undo(_remove_other_tracks, tracks, list(tracks), active)
+    changes.before_adding_to(tracks)
     track = tracks.new()
     strip = track.strips.new(LABEL, int(action.frame_start), action)
     track.name, track.select, strip.select, strip.action_slot = LABEL, False, False, slot
-    if active:
-        tracks.active = active
-
-
-def _remove_other_tracks(tracks: Any, kept: list[Any], active: Any) -> None:
-    for track in [track for track in tracks if track not in kept]:
-        tracks.remove(track)
     if active:
         tracks.active = active
 

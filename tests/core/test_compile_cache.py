@@ -80,6 +80,8 @@ def test_a_cache_that_cannot_be_written_moves_to_a_private_temporary_folder(toy)
     (toy / "cache").write_text("a file where the folder should be")  # root may write to a read-only folder
     assert output(start(toy)) == "16 compiled"
     assert output(start(toy)) == "16 cached"
+    if sys.platform == "win32":  # where each user has a temporary folder of their own
+        return
 
     (spare,) = (toy / "temporary").iterdir()
     spare.chmod(0o777)  # now others could plant code there
