@@ -57,8 +57,8 @@ def windows(work: Path) -> Launch:
     def set_up() -> None:
         _fetch_python(work, "win-64", "3.11")
         options = ["--python-version=3.11", "--platform=win_amd64"]
-        # pip judges markers by this machine, and so misses colorama.
-        _install(work, *options, numba_pins()[-1], "numpy==1.26.4", "colorama", "distributed", "pillow", *TESTING)
+        missed = "colorama", "importlib_metadata"  # pip judges markers by this machine
+        _install(work, *options, numba_pins()[-1], "numpy==1.26.4", "distributed", "pillow", *missed, *TESTING)
         _install(work, *options, "--no-deps", "bpy~=4.5.0")
         _run([WINE, "winecfg", "-v", "win10"], variables)
 
