@@ -20,7 +20,7 @@ from .peers import jolt, rapier
 def cairn(scene: Scene, threads: int) -> Outcome:
     """The solver alone, building its world included. Poses go to disk, so that the memory is the solver's own."""
     from ..core import warm
-    from ..core.simulation import Simulation, engine_of, simulate
+    from ..core.simulation import Simulation, simulate
 
     warm.compile_all()
     simulate(replace(scene, frames=1), threads=threads)
@@ -34,7 +34,27 @@ def cairn(scene: Scene, threads: int) -> Outcome:
         seconds, megabytes = perf_counter() - start - spooling, peak_megabytes()
         spool.seek(0)
         poses = np.frombuffer(spool.read()).reshape(scene.frames + 1, -1, 7)
-    return Outcome(poses[..., :3], poses[..., 3:], seconds, megabytes, dict(engine_of(simulation).pool.seconds))
+    return Outcome(poses[..., :3], poses[..., 3:], seconds, megabytes, _stage_seconds(scene, threads))
+
+
+def _stage_seconds(scene: Scene, threads: int) -> dict[str, float]:
+    """From a run of its own, since stopping after every stage takes time."""
+    from ..core.simulation import Simulation
+    from ..core.stepping.engine import engine_of
+    from ..core.stepping.stages import STAGE_NAMES
+
+    seconds, last = dict.fromkeys(STAGE_NAMES, 0.0), 0.0
+
+    def note(stage: int) -> None:
+        nonlocal last
+        seconds[STAGE_NAMES[stage]] += perf_counter() - last
+        last = perf_counter()
+
+    with Simulation(scene, threads=threads) as simulation:
+        engine_of(simulation).observers[note] = (1 << len(STAGE_NAMES)) - 1
+        for _ in simulation:
+            last = perf_counter()
+    return seconds
 
 
 def timed_bake(scene: Scene, threads: int) -> float:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from .model.field import Falloff, Field, Grid
 from .model.keyed import Keyed
-from .model.motion import Frame, Motion, Note
+from .model.motion import Frame, Motion, Note, RayHits
 from .model.scene import (
     FREE,
     LOCKED,
@@ -26,12 +26,13 @@ from .model.scene import (
 )
 
 if TYPE_CHECKING:
-    from .events import Breaks, EventLog, Impacts
+    from .events import Appearances, Breaks, EventLog, Impacts
     from .simulation import Simulation, simulate
 
 __all__ = [
     "FREE",
     "LOCKED",
+    "Appearances",
     "Axis",
     "Body",
     "Box",
@@ -53,6 +54,7 @@ __all__ = [
     "Motion",
     "Note",
     "Part",
+    "RayHits",
     "Scene",
     "SceneError",
     "Simulation",
@@ -61,7 +63,7 @@ __all__ = [
 ]
 _HOMES = {
     **dict.fromkeys(("Simulation", "simulate"), ".simulation"),
-    **dict.fromkeys(("Breaks", "EventLog", "Impacts"), ".events"),
+    **dict.fromkeys(("Appearances", "Breaks", "EventLog", "Impacts"), ".events"),
 }
 
 

@@ -1,24 +1,15 @@
-"""Records a simulation's impacts and breaks, for dust, sparks and sound."""
+"""Records a simulation's impacts, breaks and appearances, for dust, sparks and sound."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit.kernels import inline, kernel
-from .jit.records import Array, Record
-from .jit.tables import TableOwner
-from .jit.vectors import Vec3, cross, dot
-from .maths.algebra import HUGE, NULL
 from .model.motion import Floats
-from .query.inspector import anchors
-from .simulation import Simulation, engine_of
-from .solver.restitution import slowest_impact
-from .world.contacts import Manifold
-from .world.world import World
+from .simulation import Simulation
+from .stepping.engine import engine_of
 
 Ints = NDArray[np.int64]
 
@@ -44,102 +35,56 @@ class Breaks:
     point: Floats  # (n, 3)
 
 
-class _Hit(Record):
-    """One manifold's part in an impact, in one step."""
+@dataclass(frozen=True, kw_only=True)
+class Appearances:
+    """Bodies that came or went, in the order of time."""
 
-    step: int
-    frame: int
-    a: int
-    b: int
-    impulse: float
-    speed: float
-    point: Vec3
-    normal: Vec3
-
-
-class _Lookout(Record):
-    world: Array[World]  # one
-    hits: Array[_Hit]
-    count: int  # goes on past the end of `hits`
-
-
-@inline
-def _note(lookout: _Lookout, w: World, manifold: Manifold) -> None:
-    """A resting contact carries load too, but it neither bounces nor was closing."""
-    a, b = w.bodies[manifold.a], w.bodies[manifold.b]
-    impulse, bounce, speed, moment = 0.0, 0.0, 0.0, NULL
-    for k in range(manifold.count):
-        point = manifold.points[k]
-        load = point.impulse + point.restitution_impulse
-        if load > 0:
-            velocity = a.velocity + cross(a.spin, point.arm) - b.velocity - cross(b.spin, point.arm + manifold.offset)
-            speed = max(speed, -dot(velocity + manifold.drift, manifold.normal))
-            impulse, bounce, moment = impulse + load, bounce + point.restitution_impulse, moment + point.arm * load
-    if speed <= slowest_impact(w, manifold) and bounce == 0:
-        return
-    if not impulse < HUGE:  # its bodies are about to be stopped as runaways
-        return
-    if lookout.count < len(lookout.hits):
-        hit, is_in_order = lookout.hits[lookout.count], manifold.a < manifold.b
-        hit.step, hit.frame, hit.a, hit.b = w.step, w.frame, min(manifold.a, manifold.b), max(manifold.a, manifold.b)
-        hit.impulse, hit.speed, hit.point = impulse, speed, a.position + moment / impulse
-        hit.normal = manifold.normal * (1.0 if is_in_order else -1.0)
-    lookout.count += 1
-
-
-@kernel
-def _find_hits(lookout: _Lookout, start: int, stop: int) -> None:
-    w = lookout.world[0]
-    for index in range(start, stop):
-        batch = w.batches[index]
-        for k in range(batch.first_constraint, batch.first_constraint + batch.constraints):
-            if w.constraints[k].points:
-                _note(lookout, w, w.manifolds[w.constraints[k].item])
+    frame: Ints  # (n,), the first that shows it
+    body: Ints  # (n,)
+    present: NDArray[np.bool_]  # (n,), true if it came
+    point: Floats  # (n, 3), its origin
 
 
 class EventLog:
-    """Records from the simulation's current frame on, and can be read at any time. It does not change the motion."""
+    """Records from the simulation's current frame on, and can be read at any time. It does not change the motion.
+
+    A restore takes the log back too.
+    """
 
     def __init__(self, simulation: Simulation) -> None:
-        engine = engine_of(simulation)
-        self._world, self._pool, self._lookout = engine.world, engine.pool, TableOwner(_Lookout)
-        self._lookout.attach("world", self._world.root)
-        self._is_broken, self._frame = self._world["joints"]["is_broken"].copy(), 0
-        self._breaks: list[tuple[Any, ...]] = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, 3)))]
-        engine.stepper.observers.append(self._observe)
+        engine, self._simulation = engine_of(simulation), simulation
+        self._first_frame, self._first_appearance = engine.world["frame"] + 1, len(engine.bodies.appearances)
+        engine.world["logs_hits"] = True
 
-    def _observe(self) -> None:
-        self._note_breaks()
-        self._frame, lookout, count = int(self._world["frame"]), self._lookout, int(self._lookout["count"])
-        while True:
-            self._pool.run(_find_hits, lookout, self._world["batch_count"])
-            if lookout["count"] <= len(lookout["hits"]):
-                return
-            lookout.reserve("hits", lookout["count"], keep=True)
-            lookout["count"] = count
-
-    def _note_breaks(self) -> None:
-        """Those of the last step that was observed, since joints are judged after it."""
-        joints = np.flatnonzero(self._world["joints"]["is_broken"] != self._is_broken)
-        if len(joints):
-            self._is_broken[joints] = True
-            self._breaks.append((np.full(len(joints), self._frame), joints, anchors(self._world, joints)))
+    @property
+    def appearances(self) -> Appearances:
+        groups = engine_of(self._simulation).bodies.appearances[self._first_appearance :]
+        counts = [len(group.bodies) for group in groups]
+        return Appearances(
+            frame=np.repeat(np.array([group.frame for group in groups], np.int64), counts),
+            body=np.concatenate([np.empty(0, np.int64), *(group.bodies for group in groups)]),
+            present=np.repeat(np.array([group.is_present for group in groups], bool), counts),
+            point=np.concatenate([np.empty((0, 3)), *(group.points for group in groups)]),
+        )
 
     @property
     def breaks(self) -> Breaks:
-        self._note_breaks()
-        frame, joint, point = map(np.concatenate, zip(*self._breaks))
-        return Breaks(frame=frame, joint=joint, point=point)
+        breaks = engine_of(self._simulation).world["breaks"]
+        joint = np.flatnonzero(breaks["frame"] >= self._first_frame)
+        joint = joint[np.lexsort((breaks["tick"][joint], breaks["frame"][joint]))]
+        return Breaks(frame=breaks["frame"][joint].astype(np.int64), joint=joint, point=breaks["point"][joint])
 
     @property
     def impacts(self) -> Impacts:
         """A hit can take several steps and manifolds. Those of one pair with no step between them are one impact."""
-        hits = self._lookout["hits"][: self._lookout["count"]]
-        hits = hits[np.lexsort((hits["step"], hits["b"], hits["a"]))]
+        world = engine_of(self._simulation).world
+        hits = world["hits"][: world["hit_count"]]
+        hits = hits[hits["frame"] >= self._first_frame]
+        hits = hits[np.lexsort((hits["key"], hits["end"], hits["start"], hits["b"], hits["a"]))]
         is_first = np.ones(len(hits), bool)
-        is_first[1:] = (np.diff(hits["a"]) != 0) | (np.diff(hits["b"]) != 0) | (np.diff(hits["step"]) > 1)
+        is_first[1:] = (np.diff(hits["a"]) != 0) | (np.diff(hits["b"]) != 0) | (hits["start"][1:] > hits["end"][:-1])
         starts = np.flatnonzero(is_first)
-        order = np.argsort(hits["step"][starts], kind="stable")
+        order = np.argsort(hits["start"][starts], kind="stable")
         first, impulse = hits[starts[order]], np.add.reduceat(hits["impulse"], starts)[order]
         point, normal = (
             np.add.reduceat(hits[name] * hits["impulse"][:, None], starts)[order] for name in ("point", "normal")

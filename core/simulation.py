@@ -2,43 +2,44 @@
 
 from __future__ import annotations
 
-import os
 import weakref
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import fields
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .jit.pool import Pool
+from .model.keyed import ZERO, Vector
 from .model.limits import MOST_POSES, refuse_above
-from .model.motion import Frame, Motion, Note
-from .model.scene import Scene
+from .model.motion import Frame, Motion, Note, RayHits
+from .model.scene import Body, Joint, Scene, SceneError
+from .query.rays import cast_rays
 from .stepping.engine import Engine
-from .world.bodies import DYNAMIC
 
-MOST_THREADS = 64
-THREADED_BODIES = 64  # with fewer, waking the threads costs more than it saves
+if TYPE_CHECKING:
+    from .theory import Loads
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+class SavedState:
+    """What `Simulation.save` returns. It has nothing to read."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
 
 
 class Simulation:
-    """A scene in motion. `threads=0` uses every core; the result is the same for any number.
+    """A scene in motion, which can be changed between frames. `threads=0` uses every core, with the same result.
 
-    Raises `SceneError` if the scene cannot be simulated. Later changes to the scene's lists have no effect.
+    Raises `SceneError` if the scene cannot be simulated, and for a wrong index or value, which then changes nothing.
+    Later changes to the scene's lists have no effect. A body or a joint keeps its index for good.
     """
 
     def __init__(self, scene: Scene, *, threads: int = 0) -> None:
-        if threads < 0:
-            raise ValueError("threads must be 0, for every core, or more")
-        self._pool = Pool(min(threads or _usable_cores(), MOST_THREADS))
+        self._pool = Pool(threads)
         weakref.finalize(self, self._pool.close)
         self._engine, self._last_frame = Engine(scene, self._pool), scene.frames
-        self._world = self._engine.world
 
     def __enter__(self) -> Self:
         return self
@@ -49,7 +50,7 @@ class Simulation:
     def __iter__(self) -> Iterator[Frame]:
         """The current frame, and then each one up to the scene's last."""
         yield self.frame
-        while self._world["frame"] < self._last_frame:
+        while self._engine.world["frame"] < self._last_frame:
             yield self.step()
 
     def close(self) -> None:
@@ -58,37 +59,83 @@ class Simulation:
 
     def step(self) -> Frame:
         """Advances by one frame."""
-        is_large = self._world["body_count"] >= THREADED_BODIES
-        with self._pool.awake() if is_large and self._pool.threads > 1 else nullcontext():
-            self._engine.advance()
+        self._engine.advance()
         return self.frame
 
     @property
     def frame(self) -> Frame:
-        world, index = self._world, int(self._world["frame"])
-        bodies, island_nodes = world["bodies"][:-1], world["island_nodes"][:-1]
-        # A falling body's velocity is brought level with its position; a held one's is as good as that already.
-        falling = (island_nodes["mode"] == DYNAMIC) & (island_nodes["slot"] < 0)
-        pull = bodies["gravity_scale"][:, None] * world["gravity"] + bodies["field_pull"][:, :3]
-        catch_up = pull * (falling * (world["h"] / 2))[:, None]
-        return Frame(
-            index=index,
-            position=self._engine.bodies.origins(index),
-            rotation=bodies["rotation"].copy(),
-            velocity=bodies["velocity"] + catch_up * bodies["can_move"][:, :3],
-            spin=bodies["spin"].copy(),
-            broken=world["joints"]["is_broken"].copy(),
-        )
+        return self._engine.frame()
 
     @property
     def notes(self) -> tuple[Note, ...]:
         """About the frames so far."""
-        return tuple(self._engine.report.notes())
+        return self._engine.notes()
 
+    def add(self, item: Body | Joint, /) -> int:
+        """Returns its index. Keys, `first_frame` and `last_frame` count in the scene's frames."""
+        engine = self._sound_engine()
+        if isinstance(item, Body):
+            engine.bodies.add([item])
+            return len(engine.world["bodies"]) - 1
+        if isinstance(item, Joint):
+            engine.joints.add([item])
+            return len(engine.world["joints"]) - 1
+        raise SceneError(f"A {type(item).__name__} cannot be added. Give a Body or a Joint.")
 
-def engine_of(simulation: Simulation) -> Engine:
-    """The way in for Cairn's own tools."""
-    return simulation._engine
+    def remove_body(self, index: int, /) -> None:
+        """Its joints go with it."""
+        engine = self._sound_engine()
+        index = engine.bodies.checked(index)
+        engine.joints.remove_with(index)
+        engine.bodies.remove(index)
+
+    def remove_joint(self, index: int, /) -> None:
+        joints = self._sound_engine().joints
+        joints.remove(np.array([joints.checked(index)]))
+
+    def set_body(self, index: int, /, **fields: Any) -> None:
+        """Takes any fields of `Body`. A pose, or a free body's velocity or spin, holds from this instant."""
+        engine = self._sound_engine()
+        index = engine.bodies.checked(index)
+        before = engine.world["details"]["origin_arm"][index].copy()
+        engine.bodies.set(index, fields)
+        engine.joints.shift_arms(index, engine.world["details"]["origin_arm"][index] - before)
+        engine.joints.begin_with(np.array([index]))
+
+    def set_joint(self, index: int, /, **fields: Any) -> None:
+        """Takes any fields of `Joint`. With `a`, `b`, `position` or `rotation` it starts anew, as the bodies stand."""
+        joints = self._sound_engine().joints
+        joints.set(joints.checked(index), fields)
+
+    def apply(self, body: int, *, force: Vector = ZERO, torque: Vector = ZERO, point: Vector | None = None) -> None:
+        """Acts through the next frame, in world axes. The force acts at `point`, or else at the centre of mass."""
+        bodies = self._sound_engine().bodies
+        bodies.apply(bodies.checked(body), force, torque, point)
+
+    def cast_rays(self, origins: ArrayLike, directions: ArrayLike) -> RayHits:
+        """Each is (ray, 3), or one vector for all rays. Directions may have any length but zero."""
+        return cast_rays(self._sound_engine(), origins, directions)
+
+    def loads(self) -> Loads:
+        """As `theory.loads`, at this instant."""
+        from .query.inspector import Inspector  # these bring in SciPy's sparse solvers
+        from .theory.force import loads_of
+
+        return loads_of(Inspector.held(self._engine.copy()))
+
+    def save(self) -> SavedState:
+        return SavedState(self._engine.copy())
+
+    def restore(self, state: SavedState, /) -> None:
+        """Goes back, or forward, to a state of this simulation. It can be restored any number of times."""
+        if not isinstance(state, SavedState) or state._engine.pool is not self._pool:
+            raise SceneError("That is not a state of this simulation. Give it one from its own save().")
+        old, self._engine = self._engine, state._engine.copy()
+        self._engine.observers, self._engine.world["logs_hits"] = old.observers, old.world["logs_hits"]
+
+    def _sound_engine(self) -> Engine:
+        self._engine.check()
+        return self._engine
 
 
 def simulate(scene: Scene, *, threads: int = 0) -> Motion:

@@ -22,7 +22,8 @@ importlib.import_module("cairn_core.jit.cache").set_root(root)
 importlib.import_module("cairn_core.warm").compile_all(backwards=True)
 """
 
-_MODULES = ("simulation.py", "events.py", "query/__init__.py", "theory/__init__.py")  # these import every kernel
+# These import every kernel.
+_MODULES = ("simulation.py", "events.py", "query/__init__.py", "theory/__init__.py", "files/checkpoint.py")
 _children: list[subprocess.Popen[bytes]] = []
 
 
@@ -41,7 +42,9 @@ def is_ready() -> bool:
 def compile_all(*, backwards: bool = False) -> None:
     """Two processes that begin at opposite ends share the work, as each finds in the cache what the other has made."""
     for module in _MODULES:
-        importlib.import_module("." + module.removesuffix(".py").removesuffix("/__init__"), __package__)
+        importlib.import_module(
+            "." + module.removesuffix(".py").removesuffix("/__init__").replace("/", "."), __package__
+        )
     kernels: list[Any] = importlib.import_module(".jit.kernels", __package__).Kernel.everything
     for kernel in kernels[::-1] if backwards else kernels:
         _ = kernel.address

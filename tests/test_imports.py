@@ -17,7 +17,7 @@ MAY_USE = {
     "benchmarks": {"core", "scenes", "__init__"},
 }
 CORE_FOLDERS = [
-    *("model", "jit", "maths", "shapes", "world", "constraints", "broadphase", "narrowphase", "islands", "solver"),
+    *("model", "jit", "maths", "shapes", "world", "constraints", "islands", "broadphase", "narrowphase", "solver"),
     *("dynamics", "editing", "stepping", "query", "theory", "files"),
 ]
 SOLVER_LIBRARIES = {"numpy", "numba", "llvmlite", "scipy"}

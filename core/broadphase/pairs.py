@@ -1,215 +1,188 @@
-"""Keeps the list of pairs whose boxes overlap.
-
-A part that escapes from its box grows it and adds the pairs that are new. After many escapes the tree and the list
-are made afresh, in the order of space, and each pair takes over what its predecessor knew.
-"""
+"""Keeps a pair for every two parts whose boxes overlap and that may collide."""
 
 from __future__ import annotations
 
-from ..jit.atomics import atomic_add, atomic_load
-from ..jit.kernels import inline, kernel
-from ..jit.pool import Pool
-from ..jit.records import local, prefetch
-from ..jit.tables import TableOwner
-from ..jit.vectors import LANES
-from ..maths.algebra import largest
-from ..maths.tree import EMPTY_HIGH, EMPTY_LOW, Walk, arrange, begin_walk, link, next_overlap, refit, set_box
-from ..model.limits import MOST_PAIRS, Congestion
-from ..world.contacts import Pair, Proxy
-from ..world.world import ENLARGED, MANIFOLDS_USED, PAIRS_FOUND, World
-from .prediction import roomy_box
+from ..islands.graph import insert_edge, link_pair, remove_edge
+from ..jit.atomics import atomic_add
+from ..jit.kernels import address_of, inline, kernel
+from ..jit.records import local, reserve
+from ..jit.vectors import Vec3
+from ..maths.algebra import largest, length
+from ..maths.lists import append
+from ..maths.tree import Walk, begin_walk, next_overlap
+from ..model.limits import MOST_IN_ONE_SPOT
+from ..shapes.geometry import MESH
+from ..world.bodies import ABSENT
+from ..world.contacts import Proxy
+from ..world.world import MANIFOLDS_USED, PAIRS_FOUND, Worker, World, run_on_workers, worker_of
+from .proxies import tree_box, tree_nodes, update_tree
 
-SEARCH_BLOCK, PAIR_BLOCK = 64, 512
-
-
-@kernel
-def fill_tree(w: World, start: int, stop: int) -> None:
-    """All that follows from the order of the leaves and from the parts' boxes."""
-    link(w.leaves, w.nodes)
-    ordered = 0
-    for rank in range(len(w.leaves)):
-        part = w.leaves[rank].item
-        proxy = w.proxies[part]
-        proxy.rank = rank
-        set_box(w.nodes[rank // LANES], rank % LANES, proxy.low, proxy.high)
-        if w.parts_of_bodies[w.bodies[proxy.body].first_part] == part:
-            w.body_order[ordered] = proxy.body
-            ordered += 1
-    refit(w.nodes, len(w.leaves))
+SEARCH_BLOCK = 32
 
 
 @inline
-def _list_moved_proxies(w: World) -> None:
-    w.moved_count = 0
-    for rank in range(len(w.leaves)):
-        if w.proxies[w.leaves[rank].item].is_enlarged:
-            w.moved_proxies[w.moved_count] = w.leaves[rank].item
-            w.moved_count += 1
+def refuse_congestion(w: World, body: int) -> None:
+    w.culprit = body
+    raise OverflowError("too many pairs or contacts")
 
 
 @kernel
-def plant_tree(w: World, start: int, stop: int) -> None:
-    last = len(w.leaves) - 1
-    for rank in range(len(w.leaves)):
-        leaf, coming = w.leaves[rank], w.leaves[min(rank + 4, last)]
-        prefetch(w.parts[coming.item])
-        prefetch(w.proxies[coming.item])
-        prefetch(w.bodies[w.parts[w.leaves[min(rank + 2, last)].item].body])
-        proxy, body = w.proxies[leaf.item], w.bodies[w.parts[leaf.item].body]
-        proxy.low, proxy.high = roomy_box(w, w.parts[leaf.item], body)
-        proxy.old_low, proxy.old_high, proxy.first_pair = EMPTY_LOW, EMPTY_HIGH, -1
-        body.aabb_slack, proxy.is_enlarged = 0.0, w.island_nodes[proxy.body].mass > 0
-        leaf.centre = (proxy.low + proxy.high) * 0.5
-    arrange(w.leaves)
-    fill_tree(w, 0, 1)
-    _list_moved_proxies(w)
-    for index in range(w.old_pair_count):
-        pair = w.old_pairs[index]
-        pair.next_pair, w.proxies[pair.part_a].first_pair = w.proxies[pair.part_a].first_pair, index
-
-
-@kernel
-def grow_boxes(w: World, start: int, stop: int) -> None:
-    _list_moved_proxies(w)
-    for moved in range(w.moved_count):
-        part = w.moved_proxies[moved]
-        proxy = w.proxies[part]
-        low, high = roomy_box(w, w.parts[part], w.bodies[proxy.body])
-        proxy.low, proxy.high = min(proxy.low, low), max(proxy.high, high)
-        set_box(w.nodes[proxy.rank // LANES], proxy.rank % LANES, proxy.low, proxy.high)
-    refit(w.nodes, len(w.leaves))
-
-
-@inline
 def find_filter_joint(w: World, a: int, b: int) -> int:
     """A whole joint that turns off contact between two bodies, or -1."""
-    fewer = w.bodies[a] if w.bodies[a].joint_count < w.bodies[b].joint_count else w.bodies[b]
-    for k in range(fewer.first_joint, fewer.first_joint + fewer.joint_count):
-        joint = w.joints[w.joints_of_bodies[k]]
-        if not (joint.collides or joint.is_yielding) and joint.a + joint.b == a + b:
-            return w.joints_of_bodies[k]
+    fewer, other = (a, b) if w.island_nodes[a].joint_count < w.island_nodes[b].joint_count else (b, a)
+    index = w.island_nodes[fewer].first_joint
+    while index >= 0:
+        if w.joint_edges[index].other == other:
+            joint = w.joints[index >> 1]
+            if not (joint.collides or joint.is_yielding):
+                return index >> 1
+        index = w.joint_edges[index].next
     return -1
 
 
 @inline
-def _is_new_pair(w: World, mine: Proxy, other: Proxy) -> bool:
-    if mine.body == other.body or (other.is_enlarged and other.rank < mine.rank):
-        return False
-    if largest(max(mine.old_low - other.old_high, other.old_low - mine.old_high)) < 0:
-        return False
-    a, b = w.bodies[mine.body], w.bodies[other.body]
-    if not a.layers & b.layers or w.island_nodes[mine.body].mass + w.island_nodes[other.body].mass == 0:
-        return False
-    filter_joint = find_filter_joint(w, mine.body, other.body)
-    return filter_joint < 0 or w.joints[filter_joint].may_break
-
-
-@kernel
-def _search(w: World, moved: int, first: int) -> int:
-    """Counts a part's new pairs, and writes them from `first` on unless that is negative."""
-    part, walk, count = w.moved_proxies[moved], local(Walk), 0
-    mine = w.proxies[part]
-    begin_walk(walk, w.nodes)
-    while True:
-        other = next_overlap(walk, w.nodes, mine.low, mine.high)
-        if other < 0:
-            break
-        if _is_new_pair(w, mine, w.proxies[other]):
-            if first >= 0:
-                _begin_pair(w, first + count, min(part, other), max(part, other))
-            count += 1
-    return count
+def _overlap(low_a: Vec3, high_a: Vec3, low_b: Vec3, high_b: Vec3) -> bool:
+    return largest(max(low_a - high_b, low_b - high_a)) < 0
 
 
 @inline
-def _begin_pair(w: World, index: int, part_a: int, part_b: int) -> None:
-    old = w.proxies[part_a].first_pair if w.old_pair_count else -1
-    while old >= 0 and w.old_pairs[old].part_b != part_b:
-        old = w.old_pairs[old].next_pair
-    if old >= 0:
-        w.pairs[index] = w.old_pairs[old]
+def _is_placed(proxy: Proxy) -> bool:
+    """Whether it has just been put in the tree."""
+    return proxy.old_low.x > proxy.old_high.x
+
+
+@inline
+def _is_mesh(w: World, part: int) -> bool:
+    return w.shapes[0].geometries[w.parts[part].geometry].kind == MESH
+
+
+@inline
+def _is_in_same_spot(w: World, part: int, other: int) -> bool:
+    mine, theirs = w.proxies[part], w.proxies[other]
+    a, b = w.bodies[mine.body], w.bodies[theirs.body]
+    is_near = length(a.position - b.position) < min(a.thickness, b.thickness)
+    return is_near and a.part_count + b.part_count == 2 and not _is_mesh(w, other)
+
+
+@kernel
+def _search(worker: Worker, part: int) -> None:
+    w, walk, in_same_spot = worker.world[0], local(Walk), 0
+    mine, nodes = w.proxies[part], tree_nodes(w)
+    low, high = tree_box(w, mine)
+    begin_walk(walk, nodes)
+    while True:
+        found = next_overlap(walk, nodes, low, high)
+        if found < 0:
+            break
+        other = w.proxies[found]
+        if mine.body == other.body or (other.is_moved and found < part):
+            continue
+        if _overlap(mine.old_low, mine.old_high, other.old_low, other.old_high):
+            continue
+        if not _overlap(mine.low, mine.high, other.low, other.high):
+            continue
+        has_mass = w.island_nodes[mine.body].mass + w.island_nodes[other.body].mass > 0
+        if has_mass and w.bodies[mine.body].layers & w.bodies[other.body].layers:
+            append(worker.new_pairs, part)
+            append(worker.new_pairs, found)
+            in_same_spot += _is_placed(mine) and _is_in_same_spot(w, part, found)
+    worker.visits += walk.visits
+    if in_same_spot > MOST_IN_ONE_SPOT:
+        refuse_congestion(w, mine.body)
+
+
+@kernel
+def _find_changes(worker: Worker, start: int, stop: int) -> None:
+    """Lists the new pairs of bodies whose proxies have moved, and the pairs that have come apart."""
+    w = worker.world[0]
+    for k in range(start, stop):
+        index, before = w.moved.items[k], worker.new_pairs.count
+        body, node = w.bodies[index], w.island_nodes[index]
+        if node.mode == ABSENT or not body.layers:
+            continue
+        for part in range(body.first_part, body.first_part + body.part_count):
+            if w.proxies[part].is_moved:
+                _search(worker, part)
+        found = (worker.new_pairs.count - before) // 2
+        if found and atomic_add(w.counters, PAIRS_FOUND, found) + found > w.most_pairs:
+            refuse_congestion(w, index)
+        edge = node.first_pair
+        while edge >= 0:
+            pair = w.pairs[edge >> 1]
+            a, b = w.proxies[pair.part_a], w.proxies[pair.part_b]
+            if not _overlap(a.low, a.high, b.low, b.high):
+                append(worker.pairs, edge >> 1)
+            edge = w.pair_edges[edge].next
+
+
+@inline
+def enter_pair(w: World, index: int) -> None:
+    """Puts a pair in its bodies' lists."""
+    pair = w.pairs[index]
+    a, b = w.island_nodes[pair.body_a], w.island_nodes[pair.body_b]
+    a.first_pair, a.pair_count = insert_edge(w.pair_edges, a.first_pair, 2 * index, pair.body_b), a.pair_count + 1
+    b.first_pair, b.pair_count = insert_edge(w.pair_edges, b.first_pair, 2 * index + 1, pair.body_a), b.pair_count + 1
+
+
+@kernel
+def _add_pair(w: World, first: int, second: int) -> None:
+    """An unused pair keeps its room for manifolds."""
+    if w.unused_pairs.count:
+        w.unused_pairs.count -= 1
+        index = w.unused_pairs.items[w.unused_pairs.count]
+    else:
+        index, w.pair_count = w.pair_count, w.pair_count + 1
+        reserve(w, "pairs", w.pair_count)
+        reserve(w, "pair_edges", 2 * w.pair_count)
+    is_in_order = (_is_mesh(w, first), w.parts[first].span, first) < (_is_mesh(w, second), w.parts[second].span, second)
+    pair = w.pairs[index]
+    pair.part_a, pair.part_b = (first, second) if is_in_order else (second, first)
+    a, b = w.proxies[pair.part_a], w.proxies[pair.part_b]
+    pair.body_a, pair.body_b, pair.filter_joint = a.body, b.body, find_filter_joint(w, a.body, b.body)
+    pair.slack, pair.has_axis, pair.is_new, pair.is_parting = -1.0, False, True, False
+    pair.has_initial_overlap = _is_placed(a) or _is_placed(b)  # until the first test finds that it has none
+    pair.manifold_count, pair.simplex_count, pair.colours, pair.links = 0, 0, 0, 0
+    enter_pair(w, index)
+    if w.are_pairs_listed and (w.island_nodes[a.body].is_listed or w.island_nodes[b.body].is_listed):
+        pair.place = w.moving_pairs.count
+        append(w.moving_pairs, index)
+
+
+@kernel
+def remove_pair(w: World, index: int) -> None:
+    pair = w.pairs[index]
+    link_pair(w, index, 0)
+    a, b = w.island_nodes[pair.body_a], w.island_nodes[pair.body_b]
+    a.first_pair, a.pair_count = remove_edge(w.pair_edges, a.first_pair, 2 * index), a.pair_count - 1
+    b.first_pair, b.pair_count = remove_edge(w.pair_edges, b.first_pair, 2 * index + 1), b.pair_count - 1
+    pair.part_a, pair.manifold_count = -1, 0
+    append(w.unused_pairs, index)
+    if w.are_pairs_listed and 0 <= pair.place < w.moving_pairs.count and w.moving_pairs.items[pair.place] == index:
+        w.moving_pairs.items[pair.place] = -1
+
+
+@kernel
+def update_pairs(w: World) -> None:
+    update_tree(w)
+    if not w.moved.count:
         return
-    pair: Pair = w.pairs[index]
-    pair.part_a, pair.part_b, pair.body_a, pair.body_b = part_a, part_b, w.proxies[part_a].body, w.proxies[part_b].body
-    pair.slack, pair.has_axis, pair.is_new, pair.seen_in = -1.0, False, True, -1
-    pair.filter_joint, pair.is_parting, pair.has_initial_overlap = (
-        find_filter_joint(w, pair.body_a, pair.body_b),
-        False,
-        False,
-    )
-    pair.first_manifold, pair.manifold_count, pair.manifold_room, pair.simplex_count = 0, 0, 0, 0
-
-
-@kernel
-def count_pairs(w: World, start: int, stop: int) -> None:
-    found, is_hopeless = 0, atomic_load(w.counters, PAIRS_FOUND) > MOST_PAIRS
-    for moved in range(start, stop):
-        w.finds[moved].count = 0 if is_hopeless else _search(w, moved, -1)
-        found += w.finds[moved].count
-    atomic_add(w.counters, PAIRS_FOUND, found)
-
-
-@kernel
-def list_pairs(w: World, start: int, stop: int) -> None:
-    for moved in range(start, stop):
-        if w.finds[moved].count:
-            _search(w, moved, w.finds[moved].first)
-
-
-@kernel
-def end_search(w: World, start: int, stop: int) -> None:
-    """After a rebuild, also finds each pair's manifolds a new place, and notes it in `next_pair`."""
-    for index in range(len(w.proxies)):
-        proxy = w.proxies[index]
-        proxy.old_low, proxy.old_high, proxy.is_enlarged = proxy.low, proxy.high, False
-    if w.old_pair_count:
-        used = 1
-        for index in range(w.pair_count):
-            w.pairs[index].next_pair = used
-            used += w.pairs[index].manifold_count
-        w.counters[MANIFOLDS_USED] = used
-
-
-@kernel
-def move_manifolds(w: World, start: int, stop: int) -> None:
-    for index in range(start, stop):
-        pair = w.pairs[index]
-        for k in range(pair.manifold_count):
-            w.manifolds[pair.next_pair + k] = w.old_manifolds[pair.first_manifold + k]
-        pair.first_manifold, pair.manifold_room = pair.next_pair, pair.manifold_count
-
-
-def update_pairs(world: TableOwner, pool: Pool) -> None:
-    enlarged = int(world["counters"][ENLARGED])
-    if not enlarged:
-        return
-    world["counters"][ENLARGED] = 0
-    world["moves_left"] -= enlarged
-    if rebuild := world["moves_left"] < 0:
-        world["moves_left"] = len(world["parts"]) // 3 + 16
-        world.swap("pairs", "old_pairs")
-        world["old_pair_count"], world["pair_count"] = world["pair_count"], 0
-    pool.run(plant_tree if rebuild else grow_boxes, world, 1)
-
-    moved_proxies = world["moved_count"]
-    world["counters"][PAIRS_FOUND] = world["pair_count"]
-    pool.run(count_pairs, world, moved_proxies, SEARCH_BLOCK)
-    finds = world["finds"][:moved_proxies]
-    finds["first"] = world["pair_count"] + finds["count"].cumsum() - finds["count"]
-    if (pair_count := int(world["counters"][PAIRS_FOUND])) > MOST_PAIRS:
-        raise Congestion(int(world["proxies"]["body"][world["moved_proxies"][finds["count"].argmax()]]))
-    world.reserve("pairs", pair_count, keep=not rebuild)
-    world["pair_count"] = pair_count
-    pool.run(list_pairs, world, moved_proxies, SEARCH_BLOCK)
-    pool.run(end_search, world, 1)
-
-    if world["old_pair_count"]:
-        world.swap("manifolds", "old_manifolds")
-        world.reserve("manifolds", world["counters"][MANIFOLDS_USED])
-        world["manifolds"][0] = world["old_manifolds"][0]
-        pool.run(move_manifolds, world, pair_count, PAIR_BLOCK)
-        world["old_pair_count"] = 0
-
-
-def demand_rebuild(world: TableOwner) -> None:
-    world["moves_left"], world["counters"][ENLARGED] = 0, 1
+    for thread in range(len(w.workers)):
+        worker_of(w, thread).pairs.count, worker_of(w, thread).new_pairs.count = 0, 0
+    w.counters[PAIRS_FOUND] = before = w.pair_count - w.unused_pairs.count
+    run_on_workers(w, address_of(_find_changes), 0, w.moved.count, SEARCH_BLOCK)
+    for thread in range(len(w.workers)):
+        parted = worker_of(w, thread).pairs
+        for k in range(parted.count):
+            if w.pairs[parted.items[k]].part_a >= 0:  # both bodies may have listed it
+                remove_pair(w, parted.items[k])
+    for thread in range(len(w.workers)):
+        found = worker_of(w, thread).new_pairs
+        for k in range(0, found.count, 2):
+            _add_pair(w, found.items[k], found.items[k + 1])
+    reserve(w, "manifolds", w.counters[MANIFOLDS_USED] + w.counters[PAIRS_FOUND] - before)
+    for k in range(w.moved.count):
+        body, w.island_nodes[w.moved.items[k]].is_moved = w.bodies[w.moved.items[k]], False
+        for part in range(body.first_part, body.first_part + body.part_count):
+            proxy = w.proxies[part]
+            proxy.old_low, proxy.old_high, proxy.is_moved = proxy.low, proxy.high, False
+    w.moved.count = 0

@@ -1,84 +1,93 @@
-"""Where each body is about to go, and whether that takes its parts out of their broad-phase boxes."""
+"""Where each body is about to go, which step length that needs, and whether its parts leave their boxes."""
 
 from __future__ import annotations
 
-from ..jit.atomics import atomic_add, atomic_max
 from ..jit.kernels import inline, kernel
-from ..jit.vectors import Vec3
-from ..maths.algebra import HUGE, TINY, apply, largest, length, matrix
-from ..maths.tree import ROUNDING
+from ..jit.vectors import Vec3, dot
+from ..maths.algebra import HUGE, TINY, apply, clamp, largest, length
+from ..maths.lists import append
 from ..world.bodies import ANIMATED, DYNAMIC, BodyState, PartState
 from ..world.tolerances import MARGIN
-from ..world.world import ENLARGED, FASTEST, World
+from ..world.world import Worker, World
 
 ROOM = 0.08  # of a part's size, on every side of its box
 LOOKAHEAD_STEPS = 10
 LOOKAHEAD_SIZES = 2.0  # a longer box would meet too many others
-SPEED_TICKS = 1e6  # for each m/s; an atomic maximum needs integers
+OVERSIZE = 1.5  # times the room that a new box would have
+
+# What one step may hold, at a quality scale of 1.
+STEP_ANGLE = 0.8  # radians of turning
+STEP_FALL = 0.08  # g h², in sizes
+MOST_FALL_LEVEL = 3
 
 
 @inline
-def swept_box(w: World, part: PartState, body: BodyState, steps: float, room: float) -> tuple[Vec3, Vec3]:
-    """Holds the part, and `room` around it, for so many steps along its heading."""
+def _swept_box(w: World, part: PartState, body: BodyState, steps: float, room: float) -> tuple[Vec3, Vec3]:
+    """Holds the part, and `room` around it, for so many steps along its predicted path."""
     axes, half, arm = body.axes, part.half, apply(body.axes, part.centre)
     turn = length(body.predicted_spin) * w.h * steps
     extent = abs(axes.x) * half.x + abs(axes.y) * half.y + abs(axes.z) * half.z
     extent = min(extent + turn * part.radius, Vec3(part.radius, part.radius, part.radius))
-    centre, travel = body.position - w.origin + arm, body.predicted_velocity * (w.h * steps)
-    extent += part.padding + min(turn, 2.0) * length(arm) + room + largest(abs(centre)) * ROUNDING
+    centre, travel = body.position + arm, body.predicted_velocity * (w.h * steps)
+    extent += part.padding + min(turn, 2.0) * length(arm) + room
     return min(centre, centre + travel) - extent, max(centre, centre + travel) + extent
 
 
-@inline
-def roomy_box(w: World, part: PartState, body: BodyState) -> tuple[Vec3, Vec3]:
-    steps = LOOKAHEAD_SIZES * part.size / (length(body.predicted_velocity) * w.h + TINY)
-    return swept_box(w, part, body, min(max(steps, 1.0), LOOKAHEAD_STEPS), ROOM * part.size)
-
-
 @kernel
-def _test_boxes(w: World, body: BodyState) -> int:
-    enlarged, body.aabb_slack = 0, HUGE
+def _fit_proxies(worker: Worker, index: int) -> None:
+    """Gives a new box to each part that would leave its old one in this step, or that has far too large a one."""
+    w = worker.world[0]
+    body, node = w.bodies[index], w.island_nodes[index]
+    body.aabb_slack = HUGE
     for k in range(body.first_part, body.first_part + body.part_count):
-        part, proxy = w.parts[w.parts_of_bodies[k]], w.proxies[w.parts_of_bodies[k]]
-        low, high = swept_box(w, part, body, 1.0, MARGIN * part.size)
-        excess = largest(max(proxy.low - low, high - proxy.high))
-        body.aabb_slack, proxy.is_enlarged = min(body.aabb_slack, -excess), proxy.is_enlarged or excess > 0
-        enlarged += excess > 0
-    return enlarged
+        part, proxy = w.parts[k], w.proxies[k]
+        low, high = _swept_box(w, part, body, 1.0, MARGIN * part.size)
+        travel = length(body.predicted_velocity) * w.h
+        steps = clamp(LOOKAHEAD_SIZES * part.size / (travel + TINY), 1.0, LOOKAHEAD_STEPS)
+        spare = largest((proxy.high - proxy.low) - (high - low))
+        wanted = (travel + 2 * length(body.predicted_spin) * w.h * part.reach) * steps + 2 * ROOM * part.size
+        if largest(max(proxy.low - low, high - proxy.high)) > 0 or spare > OVERSIZE * wanted:
+            proxy.low, proxy.high = _swept_box(w, part, body, steps, ROOM * part.size)
+            proxy.is_moved = True
+            if not node.is_moved:
+                node.is_moved = True
+                append(worker.moved, index)
+        body.aabb_slack = min(body.aabb_slack, -largest(max(proxy.low - low, high - proxy.high)))
 
 
 @inline
-def predict(w: World, index: int, has_swerved: bool) -> int:
-    """Follows up a new heading. Returns how many of the body's parts have escaped."""
-    body, motion, mode = w.bodies[index], w.motions[index], w.island_nodes[index].mode
+def _wanted_level(w: World, body: BodyState, is_free: bool) -> int:
+    """How often the base step must be halved for this body."""
+    by_spin = dot(body.predicted_spin, body.predicted_spin) * (1 / STEP_ANGLE**2) if body.turn_radius > 0 else 0.0
+    scaled, fall = (w.base_h * w.quality_scale) ** 2, w.gravity_margin * (0.5 * w.quality_scale**2) * (1 << 2 * w.level)
+    is_small = is_free and fall > STEP_FALL * body.size
+    by_size = min(fall / (STEP_FALL * body.size), 4.0**MOST_FALL_LEVEL) if is_small else 0.0
+    level, squared = 0, max(by_spin * scaled, by_size)
+    while squared > 1.01 and level < w.finest_level:
+        level, squared = level + 1, squared / 4
+    return level
+
+
+@inline
+def predict(worker: Worker, index: int, has_swerved: bool) -> None:
+    """Follows up a new pose or a new predicted velocity."""
+    w = worker.world[0]
+    body, motion, node = w.bodies[index], w.motions[index], w.island_nodes[index]
     turning = length(body.predicted_spin) * body.turn_radius + body.surface_speed
     ahead, motion_bound = body.position + body.predicted_velocity * w.h, body.motion_bound + turning * w.h
     body.aabb_slack -= largest(abs(ahead - motion.ahead)) + abs(motion_bound - motion.motion_bound)
     motion.ahead, motion.motion_bound = ahead, motion_bound
     has_motion = largest(abs(body.predicted_velocity) + abs(body.predicted_spin)) > 0
-    motion.is_driven = body.surface_speed > 0 or (mode == ANIMATED and has_motion)
-    motion.is_moving = motion.is_driven or mode == DYNAMIC
-    return _test_boxes(w, body) if has_swerved or body.aabb_slack < 0 else 0
-
-
-@inline
-def surface_speed(body: BodyState) -> float:
-    return length(body.predicted_velocity) + length(body.predicted_spin) * body.turn_radius + body.surface_speed
-
-
-@inline
-def count_motion(w: World, enlarged: int, fastest: float) -> None:
-    if enlarged:
-        atomic_add(w.counters, ENLARGED, enlarged)
-    atomic_max(w.counters, FASTEST, int(min(fastest, 1e12) * SPEED_TICKS))
+    motion.is_driven = body.surface_speed > 0 or (node.mode == ANIMATED and has_motion)
+    motion.is_moving = motion.is_driven or node.mode == DYNAMIC
+    node.speed, node.wanted_level = length(body.predicted_velocity) + turning, _wanted_level(w, body, motion.is_free)
+    if has_swerved or body.aabb_slack < 0:
+        _fit_proxies(worker, index)
 
 
 @kernel
-def predict_all(w: World, start: int, stop: int) -> None:
-    enlarged, fastest = 0, 0.0
-    for index in range(start, stop):
-        body = w.bodies[index]
-        body.predicted_velocity, body.predicted_spin, body.axes = body.velocity, body.spin, matrix(body.rotation)
-        enlarged += predict(w, index, True)
-        fastest = max(fastest, surface_speed(body))
-    count_motion(w, enlarged, fastest)
+def predict_afresh(worker: Worker, index: int) -> None:
+    """After a change of pose, velocity or step length."""
+    body = worker.world[0].bodies[index]
+    body.predicted_velocity, body.predicted_spin = body.velocity, body.spin
+    predict(worker, index, True)

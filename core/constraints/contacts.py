@@ -31,7 +31,7 @@ def point_jacobian(a: SolverValues, b: SolverValues, direction: Vec3, arm: Vec3,
 
 @inline
 def least_speed(gap: float, rebound: float, rate: float) -> float:
-    """An open contact may close within the step. Overlap is left to the push, which adds no energy."""
+    """An open contact may close within the step. Overlap is left to the split impulse, which adds no energy."""
     return max(-max(gap, 0.0) * rate, rebound)
 
 

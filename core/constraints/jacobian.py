@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..jit.kernels import inline
 from ..jit.vectors import Vec3, dot
-from ..maths.algebra import Mat3, apply_transposed
+from ..maths.algebra import TINY, Mat3, apply_transposed
 from ..world.bodies import SolverBody
 from ..world.contacts import Manifold
 from ..world.tolerances import HIT_SPEEDUP, MOST_PROJECTION, SPLIT_SPEED
@@ -23,6 +23,8 @@ class SolverValues(NamedTuple):
     inverse_mass: Vec3
     velocity: Vec3
     spin: Vec3
+    force_dt: float
+    height: float
 
 
 class Jacobian(NamedTuple):
@@ -34,7 +36,14 @@ class Jacobian(NamedTuple):
 
 @inline
 def values_of(solver_body: SolverBody) -> SolverValues:
-    return SolverValues(solver_body.sqrt_inv_inertia, solver_body.inverse_mass, solver_body.velocity, solver_body.spin)
+    return SolverValues(
+        solver_body.sqrt_inv_inertia,
+        solver_body.inverse_mass,
+        solver_body.velocity,
+        solver_body.spin,
+        solver_body.force_dt,
+        solver_body.height,
+    )
 
 
 @inline
@@ -55,15 +64,21 @@ def coupling(first: Jacobian, second: Jacobian, inverse_masses: Vec3) -> float:
 
 
 @inline
+def warm_scale(w: World, a: SolverValues, b: SolverValues, manifold: Manifold) -> float:
+    """Of a manifold's last impulses: forces may act for longer in this step than in that one."""
+    return max(a.force_dt, b.force_dt) / (manifold.force_dt + TINY) * (0.0 if w.is_projecting else 1.0)
+
+
+@inline
 def split_cap(a: SolverValues, b: SolverValues, size: float) -> float:
-    """The fastest push. Bodies in motion may be pushed faster, because it does not show."""
+    """The greatest speed of a split impulse. Bodies in motion may be moved faster, because it does not show."""
     speeds = abs(a.velocity) + abs(b.velocity)
     return SPLIT_SPEED * size + 0.5 * (speeds.x + speeds.y + speeds.z)
 
 
 @inline
 def contact_split_cap(w: World, a: SolverValues, b: SolverValues, manifold: Manifold) -> float:
-    """What overlapped from the start eases apart slowly, and is never mended."""
+    """An initial overlap eases apart slowly, and is never projected out."""
     size, is_projected = manifold.size, manifold.is_projected
     if w.is_projecting:
         return size * is_projected * (MOST_PROJECTION / w.h)
@@ -72,5 +87,5 @@ def contact_split_cap(w: World, a: SolverValues, b: SolverValues, manifold: Mani
 
 @inline
 def contact_split_target(w: World, end_gap: float, slop: float, cap: float) -> float:
-    """The push's target at a contact. `end_gap` is the gap at the step's end and, like `slop`, is over h."""
+    """The split impulse's target at a contact. `end_gap` is the gap at the step's end and, like `slop`, is over h."""
     return min(max(-w.split_share * (end_gap + slop), min(-end_gap, 0.0)), cap)

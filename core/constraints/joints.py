@@ -1,7 +1,7 @@
 """Builds the rows of locks, limits, springs and motors, and judges them after the solve.
 
 A joint's error has two parts. What the last step's curved path added is undone by the velocity, which keeps a
-swing's energy. What the solver left (the lag) is undone by the push, which cannot add any.
+swing's energy. What the solver left (the position error) is undone by the split impulse, which cannot add any.
 """
 
 from __future__ import annotations
@@ -9,13 +9,15 @@ from __future__ import annotations
 from math import sqrt
 
 from ..jit.kernels import inline, kernel
-from ..jit.records import local
+from ..jit.records import local, prefetch
 from ..jit.vectors import Vec3, cross
-from ..maths.algebra import HUGE, NULL, TINY, column, length
+from ..maths.algebra import HUGE, NULL, TINY, Quat, apply, column, length, turned
+from ..maths.lists import IntList, append
 from ..world.bodies import DYNAMIC
-from ..world.joints import LIMIT, LOCK, MOTOR, SPRING, JointState, Row
+from ..world.islands import Island
+from ..world.joints import GROUP_ROWS, LIMIT, LOCK, MOTOR, SPRING, JointState, Row
 from ..world.tolerances import TROUBLE
-from ..world.world import World
+from ..world.world import Worker, World, delay_of
 from .axes import Reading, read_joint
 from .jacobian import Jacobian, SolverValues, coupling, jacobian_of, split_cap, values_of
 
@@ -24,9 +26,36 @@ JUMP = 0.5  # of the size, or radians; a larger new error is a leap, not a curve
 
 
 @inline
-def is_working(w: World, joint: JointState) -> bool:
-    has_mover = w.island_nodes[joint.a].mode == DYNAMIC or w.island_nodes[joint.b].mode == DYNAMIC
-    return joint.is_enabled and not joint.is_broken and has_mover
+def _next_own_joint(w: World, edge: int) -> int:
+    """From this edge of a body's list on, the first of a linked joint that the body sees to: b does, if it is free."""
+    while edge >= 0:
+        entry = w.joint_edges[edge]
+        if entry.is_linked and (edge & 1 or w.island_nodes[entry.other].mode != DYNAMIC):
+            break
+        edge = entry.next
+    return edge
+
+
+@inline
+def _own_joints(worker: Worker, bodies: IntList, start: int, stop: int) -> IntList:
+    """Of those of some bodies that are being solved."""
+    w, joints = worker.world[0], worker.pairs
+    joints.count = 0
+    for k in range(start, stop):
+        node = w.island_nodes[bodies.items[k]]
+        edge = _next_own_joint(w, node.first_joint if node.slot >= 0 and node.level == w.level else -1)
+        while edge >= 0:
+            append(joints, edge >> 1)
+            edge = _next_own_joint(w, w.joint_edges[edge].next)
+    return joints
+
+
+@inline
+def _fetch_ahead(w: World, joints: IntList, k: int) -> None:
+    prefetch(w.joints[joints.items[min(k + 4, joints.count - 1)]])
+    coming = w.joints[joints.items[min(k + 2, joints.count - 1)]]
+    for row in range(min(coming.row_count, GROUP_ROWS)):
+        prefetch(w.groups[coming.first_group].rows[row])
 
 
 @inline
@@ -39,14 +68,14 @@ def joint_jacobian(row: Row, reading: Reading, a: SolverValues, b: SolverValues)
 
 
 @inline
-def _aim_spring(w: World, row: Row, stretch: float, response: float) -> float:
-    """λ = -kick (k (x + θ h v) + c v). It is implicit (θ = 1) only as far as stability needs, as that damps."""
+def _aim_spring(w: World, row: Row, stretch: float, response: float, force_dt: float) -> float:
+    """λ = -force_dt (k (x + θ h v) + c v). It is implicit (θ = 1) only as far as stability needs, as that damps."""
     implicit = min(max(4 * row.stiffness * w.h * w.h * response, 1e-4), 1.0)
     resistance = row.stiffness * implicit * w.h + row.damping
-    if resistance * w.force_dt * response < 1e-20:
+    if resistance * force_dt * response < 1e-20:
         row.lower, row.upper = 0.0, 0.0
         return 0.0
-    row.softness = 1.0 / (w.force_dt * resistance)
+    row.softness = 1.0 / (force_dt * resistance)
     return -row.stiffness * stretch / resistance
 
 
@@ -56,74 +85,93 @@ def _kept_load(w: World, row: Row) -> float:
 
 
 @inline
+def is_far(row: Row, error: float, unit_size: float) -> bool:
+    """Such an error is not projected out: it comes from joints that contradict each other, or have just begun."""
+    return abs(row.position_error) > JUMP * unit_size or (row.kind == LIMIT and error < -JUMP * unit_size)
+
+
+@inline
 def _aim_projection(w: World, row: Row, error: float, unit_size: float) -> None:
-    """A large lag is not mended: it comes from joints that contradict each other, or have just been turned on."""
-    is_far = abs(row.position_error) > JUMP * unit_size or (row.kind == LIMIT and error < -JUMP * unit_size)
     row.target, row.softness, row.error_rate = 0.0, 0.0, error / w.h
     row.lower, row.upper, row.next_error_rate = 0.0 if row.kind == LIMIT else -HUGE, HUGE, row.error_rate
-    row.split_cap = 0.0 if row.kind > LIMIT else TINY if is_far else JUMP * unit_size / w.h
+    row.split_cap = 0.0 if row.kind > LIMIT else TINY if is_far(row, error, unit_size) else JUMP * unit_size / w.h
 
 
-@kernel
-def note_projection(w: World, start: int, stop: int) -> None:
-    """What mending moved counts as lag, so the velocity still gets the arc's correction, and the swing its energy."""
-    for index in range(start, stop):
-        joint = w.joints[index]
-        for group_index in range(joint.first_group, joint.first_group + joint.group_count * is_working(w, joint)):
+@inline
+def note_projection(w: World, body: int) -> None:
+    """The move counts as position error, so the velocity still gets the arc's correction, and the swing its energy."""
+    edge = _next_own_joint(w, w.island_nodes[body].first_joint)
+    while edge >= 0:
+        joint = w.joints[edge >> 1]
+        for group_index in range(joint.first_group, joint.first_group + joint.group_count):
             group = w.groups[group_index]
             for k in range(group.count):
                 group.rows[k].position_error += (group.rows[k].next_error_rate - group.rows[k].error_rate) * w.h
+        edge = _next_own_joint(w, w.joint_edges[edge].next)
+
+
+@inline
+def pose_now(w: World, index: int) -> tuple[Vec3, Quat]:
+    """An animated body is ahead of the islands that take shorter steps."""
+    body = w.bodies[index]
+    delay = delay_of(w, index) if w.level else 0.0
+    if delay:
+        return body.position + body.velocity * delay, turned(body.rotation, body.spin * delay)
+    return body.position, body.rotation
+
+
+@inline
+def _build_rows(w: World, joint: JointState, island: Island, reading: Reading) -> None:
+    (position_a, rotation_a), (position_b, rotation_b) = pose_now(w, joint.a), pose_now(w, joint.b)
+    read_joint(joint, position_b - position_a, rotation_a, rotation_b, reading)
+    joint.angles = Vec3(reading.coordinates[3], reading.coordinates[4], reading.coordinates[5])
+    a, b = values_of(w.solver_bodies[joint.a]), values_of(w.solver_bodies[joint.b])
+    breaking, force_dt = joint.strength * max(w.break_interval, w.h), max(a.force_dt, b.force_dt)
+    warm_scale = force_dt / (joint.force_dt + TINY)
+    if not w.is_projecting:
+        joint.force_dt = force_dt
+    for group_index in range(joint.first_group, joint.first_group + joint.group_count):
+        group = w.groups[group_index]
+        cap = split_cap(a, b, group.size)
+        most = STRAIN * island.mass * (island.fastest + 10 * w.gravity_margin / w.h + group.size)
+        lever = group.size * island.bodies + length(reading.arm_a) + length(reading.arm_b)
+        for k in range(group.count):
+            row = group.rows[k]
+            jacobian, unit_size = joint_jacobian(row, reading, a, b), group.size if row.axis < 3 else 1.0
+            row.direction, row.turn_a, row.turn_b, row.speed = jacobian
+            error = row.sign * (reading.coordinates[row.axis] - row.limit)
+            if w.is_projecting:
+                _aim_projection(w, row, error, unit_size)
+                continue
+            row.upper = most if row.axis < 3 else most * lever
+            row.lower, row.softness, row.error_rate, row.split_cap = -row.upper, 0.0, 0.0, cap * unit_size / group.size
+            if row.kind == LOCK:
+                is_curve = joint.is_tracking and abs(error - row.position_error) < JUMP * unit_size
+                row.error_rate = (row.position_error if is_curve else error) / w.h
+                speed = row.error_rate - error / w.h
+            elif row.kind == LIMIT:
+                row.lower, row.error_rate, speed = 0.0, min(error, 0.0) / w.h, -max(error, 0.0) / w.h
+            elif row.kind == SPRING:
+                response = coupling(jacobian, jacobian, a.inverse_mass + b.inverse_mass)
+                row.split_cap, speed = 0.0, _aim_spring(w, row, error, response, force_dt)
+            else:
+                row.upper = min(row.upper, row.motor_force * force_dt)
+                row.split_cap, row.lower, speed = 0.0, -row.upper, row.motor_speed
+            row.target = speed - jacobian.speed
+            row.lower = max(row.lower, -breaking - _kept_load(w, row))
+            row.upper = min(row.upper, breaking - _kept_load(w, row))
+            row.impulse = min(max(row.impulse * warm_scale, row.lower), row.upper)
 
 
 @kernel
-def build_joint_rows(w: World, start: int, stop: int) -> None:
-    reading = local(Reading)
-    for index in range(start, stop):
-        joint = w.joints[index]
-        if not is_working(w, joint):
-            continue
-        body_a, body_b = w.bodies[joint.a], w.bodies[joint.b]
-        read_joint(joint, body_b.position - body_a.position, body_a.rotation, body_b.rotation, reading)
-        joint.angles = Vec3(reading.coordinates[3], reading.coordinates[4], reading.coordinates[5])
-        a, b = values_of(w.solver_bodies[joint.a]), values_of(w.solver_bodies[joint.b])
-        island = w.islands[w.island_nodes[joint.a if w.island_nodes[joint.a].mode == DYNAMIC else joint.b].island]
-        breaking = joint.strength * max(w.break_interval, w.h)
-        for group_index in range(joint.first_group, joint.first_group + joint.group_count):
-            group = w.groups[group_index]
-            cap = split_cap(a, b, group.size)
-            most = STRAIN * island.mass * (w.fastest + 10 * w.gravity_margin / w.h + group.size)
-            lever = group.size * island.bodies + length(reading.arm_a) + length(reading.arm_b)
-            for k in range(group.count):
-                row = group.rows[k]
-                jacobian, unit_size = joint_jacobian(row, reading, a, b), group.size if row.axis < 3 else 1.0
-                row.direction, row.turn_a, row.turn_b, row.speed = jacobian
-                error = row.sign * (reading.coordinates[row.axis] - row.limit)
-                if w.is_projecting:
-                    _aim_projection(w, row, error, unit_size)
-                    continue
-                row.upper = most if row.axis < 3 else most * lever
-                row.lower, row.softness, row.error_rate, row.split_cap = (
-                    -row.upper,
-                    0.0,
-                    0.0,
-                    cap * unit_size / group.size,
-                )
-                if row.kind == LOCK:
-                    is_curve = joint.is_tracking and abs(error - row.position_error) < JUMP * unit_size
-                    row.error_rate = (row.position_error if is_curve else error) / w.h
-                    speed = row.error_rate - error / w.h
-                elif row.kind == LIMIT:
-                    row.lower, row.error_rate, speed = 0.0, min(error, 0.0) / w.h, -max(error, 0.0) / w.h
-                elif row.kind == SPRING:
-                    response = coupling(jacobian, jacobian, a.inverse_mass + b.inverse_mass)
-                    row.split_cap, speed = 0.0, _aim_spring(w, row, error, response)
-                else:
-                    row.upper = min(row.upper, row.motor_force * w.force_dt)
-                    row.split_cap, row.lower, speed = 0.0, -row.upper, row.motor_speed
-                row.target = speed - jacobian.speed
-                row.lower = max(row.lower, -breaking - _kept_load(w, row))
-                row.upper = min(row.upper, breaking - _kept_load(w, row))
-                row.impulse = min(max(row.impulse * w.warm_scale, row.lower), row.upper)
+def build_joint_rows(worker: Worker, start: int, stop: int) -> None:
+    w, reading = worker.world[0], local(Reading)
+    joints = _own_joints(worker, w.selected, start, stop)
+    for k in range(joints.count):
+        _fetch_ahead(w, joints, k)
+        joint = w.joints[joints.items[k]]
+        a, b = w.island_nodes[joint.a], w.island_nodes[joint.b]
+        _build_rows(w, joint, w.islands[b.island if b.mode == DYNAMIC else a.island], reading)
 
 
 @inline
@@ -138,30 +186,45 @@ def _reaches_strength(w: World, joint: JointState) -> bool:
 
 
 @kernel
-def predict_breaks(w: World, start: int, stop: int) -> None:
-    """Before a second look, which then sees the bodies of a breaking joint meet."""
-    for index in range(start, stop):
-        joint = w.joints[index]
-        if joint.may_break and is_working(w, joint):
-            joint.is_yielding |= _reaches_strength(w, joint)
+def predict_breaks(w: World) -> None:
+    """Of the selection, before a CCD pass, which then sees the bodies of a breaking joint meet."""
+    for turn in range(w.selected.count):
+        edge = _next_own_joint(w, w.island_nodes[w.selected.items[turn]].first_joint)
+        while edge >= 0:
+            joint = w.joints[edge >> 1]
+            joint.is_yielding |= joint.may_break and _reaches_strength(w, joint)
+            edge = _next_own_joint(w, w.joint_edges[edge].next)
+
+
+@inline
+def _anchor(w: World, joint: JointState, side: int) -> Vec3:
+    body = w.bodies[joint.b if side else joint.a]
+    return body.position + apply(body.axes, joint.arm_b if side else joint.arm_a)
+
+
+@inline
+def _judge(w: World, index: int) -> None:
+    joint, squared = w.joints[index], 0.0
+    joint.is_broken = joint.is_yielding = joint.is_yielding or (joint.may_break and _reaches_strength(w, joint))
+    joint.is_troubled, w.shown_broken[index] = False, joint.is_broken
+    if joint.is_broken:
+        w.breaks[index].frame, w.breaks[index].tick = w.frame, w.tick
+        w.breaks[index].point = _anchor(w, joint, 1 if w.island_nodes[joint.b].mode == DYNAMIC else 0)
+    for group_index in range(joint.first_group, joint.first_group + joint.group_count):
+        group = w.groups[group_index]
+        for k in range(group.count):
+            row = group.rows[k]
+            row.load, row.position_error = _kept_load(w, row) + row.impulse, row.next_error_rate * w.h
+            squared += row.impulse * row.impulse if row.axis < 3 else 0.0
+            gapes = abs(row.position_error) > TROUBLE * (group.size if row.axis < 3 else 1.0)
+            joint.is_troubled |= gapes and row.kind == LOCK
+    joint.force, joint.is_tracking = sqrt(squared) / joint.force_dt, True
 
 
 @kernel
-def judge_joints(w: World, start: int, stop: int) -> None:
-    for index in range(start, stop):
-        joint = w.joints[index]
-        if not is_working(w, joint):
-            joint.is_tracking = False
-            continue
-        joint.is_broken = joint.is_yielding = joint.is_yielding or (joint.may_break and _reaches_strength(w, joint))
-        squared = 0.0
-        for group_index in range(joint.first_group, joint.first_group + joint.group_count):
-            group = w.groups[group_index]
-            for k in range(group.count):
-                row = group.rows[k]
-                row.load, row.position_error = _kept_load(w, row) + row.impulse, row.next_error_rate * w.h
-                squared += row.impulse * row.impulse if row.axis < 3 else 0.0
-                gapes = abs(row.position_error) > TROUBLE * (group.size if row.axis < 3 else 1.0)
-                if gapes and row.kind == LOCK and w.ends_frame and not joint.is_broken:
-                    joint.is_troubled = True
-        joint.force, joint.is_tracking = sqrt(squared) / w.force_dt, True
+def judge_joints(worker: Worker, bodies: IntList, start: int, stop: int) -> None:
+    """Those that some bodies see to, after the solve."""
+    w, joints = worker.world[0], _own_joints(worker, bodies, start, stop)
+    for k in range(joints.count):
+        _fetch_ahead(w, joints, k)
+        _judge(w, joints.items[k])

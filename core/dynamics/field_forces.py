@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
+from ..islands.waking import wake_island
 from ..jit.kernels import inline, kernel
-from ..jit.records import Array, Record
-from ..jit.vectors import Vec3, dot
-from ..maths.algebra import apply, length, product
-from ..world.bodies import DYNAMIC, BodyState
-from ..world.world import World
-from .fields import Fields, velocity_by_fields
-from .forces import is_runaway
+from ..jit.vectors import Vec3
+from ..maths.algebra import NULL, apply, length, product
+from ..world.bodies import ABSENT, DYNAMIC, BodyState
+from ..world.world import World, delay_of
+from .fields import velocity_by_fields
 
-
-class FieldContext(Record):
-    world: Array[World]  # one
-    fields: Array[Fields]  # one
+INSTANT = 1e-9  # seconds
+SAME_PULL = 1e-6
 
 
 @inline
@@ -23,28 +20,37 @@ def _origin(body: BodyState) -> Vec3:
 
 
 @kernel
-def carry_fields(field_context: FieldContext, start: int, stop: int) -> None:
-    for index in range(start, stop):
-        source = field_context.fields[0].sources[index]
+def carry_fields(w: World) -> None:
+    for index in range(len(w.fields[0].sources) if len(w.fields) else 0):
+        source = w.fields[0].sources[index]
         if source.body >= 0:
-            body = field_context.world[0].bodies[source.body]
+            body, source.is_off = w.bodies[source.body], w.island_nodes[source.body].mode == ABSENT
             source.position = _origin(body) + apply(body.axes, source.own_position)
+            source.position += body.velocity * delay_of(w, source.body)
             source.axes = product(body.axes, source.own_axes)
 
 
+@inline
+def field_change(w: World, body: BodyState, velocity: Vec3, gravity: Vec3, seconds: float) -> Vec3:
+    """What the fields add to a velocity in that time."""
+    if not (len(w.fields) and body.feels_fields):
+        return NULL
+    return velocity_by_fields(w.fields[0], _origin(body), velocity, gravity, body.inverse_mass, seconds) * body.can_move
+
+
 @kernel
-def apply_fields(field_context: FieldContext, start: int, stop: int) -> None:
-    """Any force wakes a body, as in Blender."""
-    w = field_context.world[0]
-    for index in range(start, stop):
-        body, node = w.bodies[index], w.island_nodes[index]
-        if node.mode >= DYNAMIC and body.feels_fields:
-            gravity = w.gravity * body.gravity_scale
-            change = velocity_by_fields(
-                field_context.fields[0], _origin(body), body.velocity, gravity, body.inverse_mass, w.force_dt
-            )
-            body.field_pull = change * body.can_move / w.force_dt
-            if dot(change, change) != 0:
-                body.velocity += change * body.can_move
-                body.is_lost |= is_runaway(body, length(body.velocity) * w.h, 0.0)  # damping could hide it
-                node.mode, node.rest_mode = DYNAMIC, DYNAMIC
+def pull_at_rest(w: World, index: int) -> Vec3:
+    """The acceleration by fields of a body that stands still."""
+    return field_change(w, w.bodies[index], NULL, NULL, INSTANT) / INSTANT
+
+
+@kernel
+def wake_by_fields(w: World, start: int, stop: int) -> None:
+    """Of the bodies in `World.edits`. A rest lasts while the force stays as it was; any force ends a sleep."""
+    carry_fields(w)
+    for k in range(start, stop):
+        index = w.edits.items[k]
+        if w.island_nodes[index].mode > DYNAMIC:
+            before = w.details[index].resting_pull
+            if not length(pull_at_rest(w, index) - before) <= SAME_PULL * length(before):
+                wake_island(w, index)

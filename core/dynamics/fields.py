@@ -9,70 +9,29 @@ from ..jit.records import Array, Record, local
 from ..jit.vectors import Vec3, cross, dot
 from ..maths.algebra import HUGE, NULL, TINY, Mat3, apply, apply_transposed, clamp, length, unit
 from ..narrowphase.separation import nearest_on_triangle
+from ..world.fields import (
+    CONE,
+    DRAG,
+    FORCE,
+    HARMONIC,
+    LINE,
+    MAGNET,
+    PLANE,
+    POINT,
+    POINTS,
+    SPHERE,
+    SURFACE,
+    TURBULENCE,
+    VORTEX,
+    WIND,
+    Fade,
+    Fields,
+    Source,
+)
 from .noise import turbulence
-
-FORCE, WIND, VORTEX, MAGNET, HARMONIC, DRAG, TURBULENCE, GRID = range(8)  # Source.kind
-POINT, LINE, PLANE, POINTS, SURFACE = range(5)  # Source.shape
-SPHERE, TUBE, CONE = range(3)  # Source.falloff_shape
 
 NEAREST = 1e-7  # an inverse-square force is left out nearer than this, as in Blender
 FASTEST_GROWTH = 20.0  # e-folds in a step, by negative drag; keeps the speed finite until the body is stopped
-
-
-class Fade(Record):
-    power: float
-    start: float
-    end: float
-
-
-class Source(Record):
-    """A field on one frame."""
-
-    kind: int
-    shape: int
-    falloff_shape: int
-    side: int  # the sign of q·n where it acts, or 0 for both
-    body: int  # that carries it, or -1
-    own_position: Vec3  # in the axes of that body
-    own_axes: Mat3
-    position: Vec3
-    axes: Mat3
-    strength: float
-    weight: float
-    flow: float
-    damping: float
-    inflow: float
-    rest_length: float
-    size: float
-    lead_time: float
-    falloff: Fade
-    radial_falloff: Fade
-    inverse_square: bool
-    world_pattern: bool
-    first_point: int  # into Fields.points: each vertex and its normal, or the corners of each triangle
-    point_count: int  # of vertices
-    first_cluster: int
-    cluster_count: int
-    first_sample: int  # into Fields.points: the grid, Z fastest
-    grid_low: Vec3
-    grid_step: Vec3
-    grid_last: Vec3  # the last index along each axis
-
-
-class Cluster(Record):
-    """A ball around some neighbouring triangles."""
-
-    centre: Vec3
-    radius: float
-    first_point: int
-    triangle_count: int
-
-
-class Fields(Record):
-    sources: Array[Source]
-    points: Array[Vec3]  # in the axes of their field
-    clusters: Array[Cluster]
-    permutation: Array[int]
 
 
 class Pull(Record):
@@ -221,7 +180,8 @@ def velocity_by_fields(
     pull.force = pull.magnetism = NULL
     pull.drag = pull.drag_slope = pull.stiffness = 0.0
     for index in range(len(fields.sources)):
-        _add_source(fields, fields.sources[index], origin, velocity, pull)
+        if not fields.sources[index].is_off:
+            _add_source(fields, fields.sources[index], origin, velocity, pull)
     if dot(pull.force, pull.force) == 0 and dot(velocity, velocity) == 0:
         return NULL  # drag alone must not wake a body
 

@@ -8,9 +8,10 @@ from ..jit.kernels import inline, kernel
 from ..jit.records import prefetch
 from ..jit.vectors import Vec3, dot
 from ..maths.algebra import NULL, Mat3, apply, apply_transposed, length, product, scaled
-from ..world.bodies import DYNAMIC, BodyState
-from ..world.tolerances import RUNAWAY, UNEVEN_MASSES, WIDEST_MASSES
-from ..world.world import World
+from ..world.bodies import ANIMATED, DYNAMIC, AppliedLoad, BodyState
+from ..world.tolerances import PROJECTED_MASSES, RUNAWAY, WIDEST_MASSES
+from ..world.world import Worker, World
+from .field_forces import field_change
 
 
 @inline
@@ -22,12 +23,11 @@ def is_runaway(body: BodyState, shift: float, turn: float) -> bool:
 @inline
 def _tension(w: World, index: int) -> float:
     """Σ force × arm: how stiffly what pulls on a body resists its turning."""
-    body = w.bodies[index]
-    tension = body.tension
-    for k in range(body.first_joint, body.first_joint + body.joint_count):
-        joint = w.joints[w.joints_of_bodies[k]]
-        if joint.is_enabled and not joint.is_broken:
-            tension += joint.force * length(joint.arm_a if joint.a == index else joint.arm_b)
+    tension, edge = w.bodies[index].tension, w.island_nodes[index].first_joint
+    while edge >= 0:
+        joint = w.joints[edge >> 1]
+        tension += joint.force * length(joint.arm_b if edge & 1 else joint.arm_a)
+        edge = w.joint_edges[edge].next
     return tension
 
 
@@ -45,52 +45,79 @@ def _locked_root(body: BodyState, principal: Mat3, inertia: Vec3) -> Mat3:
 
 
 @inline
-def _solving_inverse_mass(w: World, index: int) -> float:
-    node, inverse_mass = w.island_nodes[index], w.bodies[index].inverse_mass
-    island = w.islands[node.island]
-    if w.is_projecting and w.batches[node.batch].is_large:
-        # PGS would take too long to lift a heavy body off light ones, and mending changes no velocity.
-        return max(inverse_mass, 1.0 / (UNEVEN_MASSES * island.lightest))
-    return inverse_mass if island.is_jointed else min(inverse_mass, WIDEST_MASSES / island.heaviest)
+def _sqrt_inv_inertia(body: BodyState, principal: Mat3, inertia: Vec3) -> Mat3:
+    if dot(body.can_turn, body.can_turn) < 3:
+        return _locked_root(body, principal, inertia)
+    return scaled(principal, 1.0 / Vec3(sqrt(inertia.x), sqrt(inertia.y), sqrt(inertia.z)))
 
 
 @kernel
-def apply_forces(w: World, start: int, stop: int) -> None:
+def change_by_load(body: BodyState, load: AppliedLoad, seconds: float, is_angular: bool) -> Vec3:
+    """What an applied load adds to the velocity, or to the spin, in that time."""
+    if not is_angular:
+        return load.force * body.can_move * (body.inverse_mass * seconds)
+    root = _sqrt_inv_inertia(body, product(body.axes, body.inertia_axes), body.inertia)
+    return apply(root, apply_transposed(root, load.torque)) * seconds
+
+
+@inline
+def _solving_inverse_mass(w: World, index: int) -> float:
+    island, inverse_mass = w.islands[w.island_nodes[index].island], w.bodies[index].inverse_mass
+    if w.is_projecting and not (island.is_exact or island.joint_constraints == island.constraints):
+        # PGS would take too long to lift a heavy body off light ones, and a projection changes no velocity.
+        return max(inverse_mass, 1.0 / (PROJECTED_MASSES * island.lightest))
+    return inverse_mass if island.joint_constraints else min(inverse_mass, WIDEST_MASSES / island.heaviest)
+
+
+@inline
+def set_free_velocity(w: World, index: int) -> None:
+    body, seconds = w.bodies[index], w.bodies[index].velocity_lag + w.h / 2
+    if body.damped_step != w.h:
+        detail, body.damped_step = w.details[index], w.h
+        body.linear_keep, body.angular_keep = (1 - detail.linear_damping) ** w.h, (1 - detail.angular_damping) ** w.h
+    gravity, velocity, spin = w.gravity * body.gravity_scale, body.velocity, body.spin
+    if len(w.fields):
+        change = field_change(w, body, velocity, gravity, seconds)
+        velocity, body.field_pull = velocity + change, change / seconds
+        body.is_lost |= is_runaway(body, length(change) * w.h, 0.0)  # damping could hide it
+    velocity = (velocity * body.linear_keep + gravity * seconds) * body.can_move
+    spin = spin * body.angular_keep * body.can_turn
+    if body.is_loaded:
+        load = w.applied[index]
+        velocity += load.owed_velocity + change_by_load(body, load, w.h / 2, False)
+        spin += load.owed_spin + change_by_load(body, load, w.h / 2, True)
+    if body.is_lost or is_runaway(body, length(velocity) * w.h, length(spin) * w.h):  # before it takes others along
+        body.is_lost, velocity, spin = True, NULL, NULL
+    body.free_velocity, body.free_spin, w.solver_bodies[index].force_dt = velocity, spin, seconds
+
+
+@kernel
+def apply_forces(worker: Worker, start: int, stop: int) -> None:
+    w = worker.world[0]
     passing = 0.0 if w.is_projecting else 1.0
-    for index in range(start, stop):
-        body, solver_body = w.bodies[index], w.solver_bodies[index]
-        prefetch(w.bodies[min(index + 4, stop)])
-        if w.island_nodes[index].mode != DYNAMIC:
-            solver_body.sqrt_inv_inertia, solver_body.inverse_mass = Mat3(NULL, NULL, NULL), NULL
+    for turn in range(start, stop):
+        index = w.selected.items[turn]
+        body, solver_body, node = w.bodies[index], w.solver_bodies[index], w.island_nodes[index]
+        if node.mode == ANIMATED:
             solver_body.velocity, solver_body.spin = body.velocity * passing, body.spin * passing
+        if node.mode != DYNAMIC or node.level != w.level or (w.is_projecting and node.slot < 0):
             continue
-        velocity = (body.velocity * body.linear_keep + w.gravity * (body.gravity_scale * w.force_dt)) * body.can_move
-        spin = body.spin * body.angular_keep * body.can_turn
-        if is_runaway(body, length(velocity) * w.h, length(spin) * w.h):  # before it can take others along
-            body.is_lost, velocity, spin = True, NULL, NULL
-        body.free_velocity, body.free_spin = velocity, spin
-        if w.island_nodes[index].slot < 0:
+        prefetch(w.bodies[w.selected.items[min(turn + 4, stop - 1)]])
+        if not w.is_projecting:
+            set_free_velocity(w, index)
+        if node.slot < 0:
             continue
 
         # A light link in a taut chain would zigzag faster than a step can follow. Extra inertia slows that, and a
         # pull towards the mean spin damps it, while the slow swing keeps its energy.
-        principal, inertia = product(body.axes, body.inertia_axes), body.inertia
+        principal, inertia, spin = product(body.axes, body.inertia_axes), body.inertia, body.free_spin
         extra = max(-inertia * 0.5 + _tension(w, index) * w.h * w.h, NULL)
         if dot(extra, extra) > 0:
             inertia += extra
             spin += apply(principal, apply_transposed(principal, body.mean_spin - spin) * extra / inertia)
             body.free_spin = spin = spin * body.can_turn
         inverse_mass = _solving_inverse_mass(w, index)
-        inertia *= body.inverse_mass / inverse_mass
-        if dot(body.can_turn, body.can_turn) < 3:
-            solver_body.sqrt_inv_inertia = _locked_root(body, principal, inertia)
-        else:
-            solver_body.sqrt_inv_inertia = scaled(
-                principal, 1.0 / Vec3(sqrt(inertia.x), sqrt(inertia.y), sqrt(inertia.z))
-            )
-        solver_body.inverse_mass = body.can_move * inverse_mass
-        solver_body.velocity, solver_body.spin, body.tension = (
-            velocity * passing,
-            spin * passing,
-            body.tension * (1 - passing),
-        )
+        solver_body.sqrt_inv_inertia = _sqrt_inv_inertia(body, principal, inertia * (body.inverse_mass / inverse_mass))
+        solver_body.inverse_mass, body.tension = body.can_move * inverse_mass, body.tension * (1 - passing)
+        solver_body.height = node.height
+        solver_body.velocity, solver_body.spin = body.free_velocity * passing, spin * passing

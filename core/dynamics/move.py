@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from math import ceil
 
-from ..broadphase.prediction import count_motion, predict, surface_speed
-from ..jit.atomics import atomic_add
+from ..broadphase.prediction import predict
+from ..constraints.joints import judge_joints, note_projection
+from ..islands.batches import may_miss
 from ..jit.kernels import inline, kernel
 from ..jit.records import prefetch
 from ..jit.vectors import Vec3, cross, dot
@@ -14,6 +15,7 @@ from ..maths.algebra import (
     Quat,
     apply,
     apply_transposed,
+    clamp,
     compose,
     length,
     matrix,
@@ -21,17 +23,17 @@ from ..maths.algebra import (
     tangent_ratio,
     turned,
 )
-from ..world.bodies import ANIMATED, DYNAMIC, RESTING, STATIC, BodyState
-from ..world.tolerances import MANY_BODIES, RUNAWAY
-from ..world.world import CCD_MISSES, RUNAWAYS, World
-from .forces import is_runaway
-from .rest import is_balanced, rest_mode
+from ..maths.lists import IntList, append
+from ..world.bodies import ANIMATED, DYNAMIC, BodyState
+from ..world.problems import LOST, note_problem
+from ..world.tolerances import CCD_DEVIATION, MOST_REUSE_DISTANCE, REUSE_DISTANCE, RUNAWAY
+from ..world.world import TICKS, Worker, World
+from .forces import change_by_load, is_runaway
 
 PIECE_ANGLE = 0.25  # radians that one piece of a tumble may turn
 MAX_PIECES = 64
-TUMBLE = 0.001  # radians a step
-MOST_PROJECTED = 4.0  # sizes; a longer move is no mend, but a solve gone wrong
-CCD_DEVIATION = 0.3  # of its thickness; a body that goes this far off its heading could pass through something
+MOST_PROJECTED = 4.0  # sizes; a longer move is a solve gone wrong
+ERROR_MEMORY = 0.9  # the share of a body's error that lasts to the next step
 
 
 @inline
@@ -69,59 +71,78 @@ def _solved(w: World, index: int) -> tuple[Vec3, Vec3]:
 
 @inline
 def _split_motion(w: World, index: int) -> tuple[Vec3, Vec3]:
-    """The shift and the turn that the push makes."""
+    """The shift and the turn that the split impulse makes."""
     if w.island_nodes[index].slot < 0:
         return NULL, NULL
     push = w.split_deltas[w.island_nodes[index].slot]
     return push.linear * w.h, apply(w.solver_bodies[index].sqrt_inv_inertia, push.angular) * w.h
 
 
-@kernel
-def project_bodies(w: World, start: int, stop: int) -> None:
-    for index in range(start, stop):
-        body, motion, batch = w.bodies[index], w.motions[index], w.island_nodes[index].batch
-        motion.moved, motion.twisted = NULL, NULL
-        if batch >= 0 and w.batches[batch].is_violated:
-            shift, twist = _split_motion(w, index)
-            if 0 < length(shift) + length(twist) * body.size < MOST_PROJECTED * body.size:
-                motion.moved, motion.twisted = shift, twist
-                body.position, body.rotation = body.position + shift, turned(body.rotation, twist)
-                body.axes, body.motion_bound = (
-                    matrix(body.rotation),
-                    body.motion_bound + length(twist) * body.turn_radius,
-                )
-                count_motion(w, predict(w, index, True), 0.0)
+@inline
+def _note_move(w: World, index: int, shift: Vec3, twist: Vec3, seconds: float) -> None:
+    body, motion = w.bodies[index], w.motions[index]
+    motion.moved, motion.twisted, motion.duration, motion.moves = shift, twist, seconds, motion.moves + 1
+    body.motion_bound += length(twist) * body.turn_radius + body.surface_speed * seconds
 
 
 @kernel
-def find_ccd_misses(w: World, start: int, stop: int) -> None:
-    """Gives a new heading to each body that the solver has sent far off its old one."""
-    for index in range(start, stop):
-        body, motion = w.bodies[index], w.motions[index]
-        motion.is_ccd_miss = False
-        if w.island_nodes[index].slot >= 0:
-            velocity, spin = _solved(w, index)
-            swerve = length(velocity - body.predicted_velocity) * w.h
-            if CCD_DEVIATION * body.thickness < min(swerve, length(velocity) * w.h) and swerve < RUNAWAY * body.size:
-                body.predicted_velocity, body.predicted_spin, motion.is_ccd_miss = velocity, spin, True
-                count_motion(w, predict(w, index, True), 0.0)
-                atomic_add(w.counters, CCD_MISSES, 1)
+def project_bodies(worker: Worker, start: int, stop: int) -> None:
+    """Picks out those that were solved."""
+    w = worker.world[0]
+    for turn in range(start, stop):
+        index = w.selected.items[turn]
+        if w.island_nodes[index].slot < 0:
+            continue
+        append(worker.bodies, index)
+        note_projection(w, index)
+        body, (shift, twist) = w.bodies[index], _split_motion(w, index)
+        if 0 < length(shift) + length(twist) * body.size < MOST_PROJECTED * body.size:
+            body.position, body.rotation = body.position + shift, turned(body.rotation, twist)
+            body.axes = matrix(body.rotation)
+            _note_move(w, index, shift, twist, 0.0)
+            predict(worker, index, True)
+
+
+@kernel
+def find_ccd_misses(worker: Worker, start: int, stop: int) -> None:
+    """Picks out the bodies that the solver has sent far off their predicted paths, and predicts them anew."""
+    w = worker.world[0]
+    for turn in range(start, stop):
+        index = w.selected.items[turn]
+        node = w.island_nodes[index]
+        if node.slot < 0 or not may_miss(w, w.islands[node.island]):
+            continue
+        body, (velocity, spin) = w.bodies[index], _solved(w, index)
+        swerve = length(velocity - body.predicted_velocity) * w.h
+        is_miss = CCD_DEVIATION * body.thickness < min(swerve, length(velocity) * w.h) and swerve < RUNAWAY * body.size
+        w.motions[index].is_ccd_miss = is_miss
+        if is_miss:
+            body.predicted_velocity, body.predicted_spin = velocity, spin
+            predict(worker, index, True)
+            append(worker.bodies, index)
 
 
 @inline
-def _move_dynamic(w: World, index: int) -> None:
-    body, motion, node = w.bodies[index], w.motions[index], w.island_nodes[index]
+def _note_error(w: World, index: int) -> None:
+    """Contacts need not be found more finely than they are solved."""
+    body, slot = w.bodies[index], w.island_nodes[index].slot
+    error = w.slot_errors[max(slot, 0)]
+    body.error = max(body.error * ERROR_MEMORY, error.change)
+    body.excess += (error.excess - body.excess) * (1 - ERROR_MEMORY)
+    w.motions[index].reuse = clamp(REUSE_DISTANCE * (body.error / w.tune[7]) ** 2, REUSE_DISTANCE, MOST_REUSE_DISTANCE)
+
+
+@inline
+def _move_free(w: World, index: int) -> bool:
+    """False for a runaway."""
+    body, node = w.bodies[index], w.island_nodes[index]
     velocity, spin = _solved(w, index)
     shift, twist = _split_motion(w, index)
-    motion.moved, motion.twisted = velocity * w.h + shift, spin * w.h + twist
-    turn = length(motion.twisted)
-    if body.is_lost or is_runaway(body, length(motion.moved), turn):
-        node.mode, body.is_lost = STATIC, True
-        body.velocity, body.spin, body.field_pull, motion.moved, motion.twisted = NULL, NULL, NULL, NULL, NULL
-        atomic_add(w.counters, RUNAWAYS, 1)
-        return
-    body.position += velocity * w.h + shift
-    body.velocity, body.spin = velocity, spin
+    moved, twisted = velocity * w.h + shift, spin * w.h + twist
+    if body.is_lost or is_runaway(body, length(moved), length(twisted)):
+        return False
+    body.position += moved
+    body.velocity, body.spin, body.velocity_lag = velocity, spin, w.h / 2
     if body.is_round or dot(body.can_turn, body.can_turn) < 3:
         twist += spin * w.h
     else:
@@ -130,47 +151,52 @@ def _move_dynamic(w: World, index: int) -> None:
         body.rotation = turned(body.rotation, twist)
         body.axes = matrix(body.rotation)
     body.mean_spin += (body.spin - body.mean_spin) * 0.25
-    batch = w.batches[max(node.batch, 0)]
-    is_swept = node.batch >= 0 and not batch.is_exact
-    motion.is_approximate = is_swept and (batch.is_large or w.awake_count >= MANY_BODIES)
-    node.is_tumbling = turn > TUMBLE
-    if w.ends_frame:
-        node.rest_mode = rest_mode(w, body, is_swept and batch.is_large)
-    elif w.step == 0 and node.batch >= 0 and batch.is_large and is_balanced(w, body, shift):
-        node.rest_mode = RESTING
-    else:  # its island is awake, and may only stop between frames
-        node.rest_mode = DYNAMIC
+    if body.is_loaded:
+        load = w.applied[index]
+        load.owed_velocity = change_by_load(body, load, w.h / 2, False)
+        load.owed_spin = change_by_load(body, load, w.h / 2, True)
+        body.is_loaded = length(load.force) + length(load.torque) > 0
+    node.is_cold = False
+    _note_move(w, index, moved, twisted, w.h)
+    _note_error(w, index)
+    return True
 
 
 @inline
-def _fetch_ahead(w: World, index: int, last: int) -> None:
-    coming, following = min(index + 3, last), w.bodies[min(index + 1, last)]
-    slot = max(w.island_nodes[coming].slot, 0)
+def _fetch_ahead(w: World, bodies: IntList, k: int, last: int) -> None:
+    coming, following = bodies.items[min(k + 3, last)], w.bodies[bodies.items[min(k + 1, last)]]
     prefetch(w.bodies[coming])
     prefetch(w.solver_bodies[coming])
-    prefetch(w.deltas[slot])
-    prefetch(w.split_deltas[slot])
-    if following.part_count:
-        prefetch(w.parts[w.parts_of_bodies[following.first_part]])
-        prefetch(w.proxies[w.parts_of_bodies[following.first_part]])
+    prefetch(w.motions[coming])
+    prefetch(w.island_nodes[coming])
+    if following.aabb_slack < 0.1 * following.size:
+        prefetch(w.parts[following.first_part])
+        prefetch(w.proxies[following.first_part])
 
 
 @kernel
-def move_bodies(w: World, start: int, stop: int) -> None:
-    enlarged, fastest = 0, 0.0
-    for index in range(start, stop):
-        body, motion, mode = w.bodies[index], w.motions[index], w.island_nodes[index].mode
-        _fetch_ahead(w, index, stop)
-        if mode == DYNAMIC:
-            _move_dynamic(w, index)
-        elif mode == ANIMATED:
-            motion.moved, motion.twisted = body.velocity * w.h, body.spin * w.h
+def move_bodies(worker: Worker, start: int, stop: int) -> None:
+    """Those of the present level. Picks out the runaways."""
+    w = worker.world[0]
+    bodies = w.refined if w.level else w.moving
+    if len(w.joints):
+        judge_joints(worker, bodies, start, stop)
+    for k in range(start, stop):
+        index = bodies.items[k]
+        body, node, motion = w.bodies[index], w.island_nodes[index], w.motions[index]
+        _fetch_ahead(w, bodies, k, stop - 1)
+        if node.level != w.level or not motion.is_moving:
+            continue
+        if node.mode == ANIMATED:
             body.position, body.rotation = body.position + body.velocity * w.h, turned(body.rotation, body.spin * w.h)
             body.axes = matrix(body.rotation)
-        else:
-            continue
-        body.motion_bound += length(motion.twisted) * body.turn_radius + body.surface_speed * w.h
+            _note_move(w, index, body.velocity * w.h, body.spin * w.h, w.h)
+        elif node.mode == DYNAMIC:
+            if not _move_free(w, index):
+                body.is_lost, body.surface_speed = True, 0.0
+                note_problem(w.problems[index], LOST, w.frame)
+                append(worker.bodies, index)
+                continue
+        motion.tick, motion.is_ccd_miss = w.tick + (TICKS >> w.level), False
         body.predicted_velocity, body.predicted_spin = body.velocity, body.spin
-        enlarged += predict(w, index, False)
-        fastest = max(fastest, surface_speed(body))
-    count_motion(w, enlarged, fastest)
+        predict(worker, index, False)

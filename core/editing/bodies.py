@@ -1,211 +1,283 @@
-"""Writes the scene's bodies into the world, and follows their keys."""
+"""Adds, changes and removes bodies, and follows their keys. Whatever it refuses, it refuses before any change."""
 
 from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from typing import Any, NamedTuple
 
-from ..broadphase.pairs import demand_rebuild
+import numpy as np
+
+from ..dynamics.field_forces import wake_by_fields
 from ..jit.pool import Pool
 from ..jit.tables import TableOwner
-from ..maths.rotations import aligned, normalised, rotate, turn_between
-from ..maths.tree import node_count
+from ..model.limits import MOST_BODIES, refuse_above
 from ..model.motion import Floats
 from ..model.scene import Body, SceneError
-from ..shapes.catalogue import thickened
-from ..world.bodies import ANIMATED, ASLEEP, DYNAMIC, SPARE_SLOTS, STATIC
-from ..world.world import COUNTERS, MANIFOLDS_USED
-from .columns import BITS, DIRECTION, FINITE, FRACTION, NOT_NEGATIVE, Column, Rule, label
+from ..shapes.surface import Ints
+from ..shapes.tables import ShapeTables
+from ..world.bodies import ABSENT, ANIMATED, ASLEEP, DYNAMIC, STATIC
+from .body_rows import COPIED, BodyRows
+from .body_settings import FOREVER, BodySettings, check_frames, parse_settings
+from .columns import FINITE, NOBODY, Tracks, parse, union
+from .commands import drive_bodies, refresh_bodies, set_modes, wake_bodies
+from .editor import SharedItems, check_names, checked_index, label, run_command
 from .parts import Parts
 
-COPIED = {
-    "friction": NOT_NEGATIVE,
-    "restitution": NOT_NEGATIVE,
-    "rolling_resistance": NOT_NEGATIVE,
-    "gravity_scale": FINITE,
-    "sleep_speed": NOT_NEGATIVE,
-    "sleep_spin": NOT_NEGATIVE,
-    "feels_fields": FRACTION,
-}
-SCALARS = {
-    **COPIED,
-    **dict.fromkeys(("mass", "margin"), NOT_NEGATIVE),
-    **dict.fromkeys(("linear_damping", "angular_damping", "animated", "frozen", "starts_asleep"), FRACTION),
-    "layers": BITS,
-}
-VECTORS: dict[str, tuple[Rule, int]] = {
-    **dict.fromkeys(("position", "velocity", "spin", "scale"), (FINITE, 3)),
-    **dict.fromkeys(("lock_position", "lock_rotation"), (FRACTION, 3)),
-    "rotation": (DIRECTION, 4),
-}
-SMALLEST_SCALE = 1e-4  # of a keyed scale that passes through zero
-SURELY_INSIDE = 0.3  # half extents from the centre of volume
+SIZING = ("scale", "mass", "margin")
+CENTRING = {"shape", "centre_of_mass"}
+PLACING = {*CENTRING, "position", "rotation", "scale", "margin", "layers"}  # these end a body's contacts
+
+
+class Appearance(NamedTuple):
+    """Some bodies came or went."""
+
+    frame: int
+    bodies: Ints
+    is_present: bool
+    points: Floats
 
 
 class Bodies:
-    def __init__(self, bodies: list[Body], world: TableOwner, pool: Pool) -> None:
-        self._world, self.count, self.label = world, len(bodies), label("Body", bodies)
-        self._columns = {
-            name: Column([getattr(body, name) for body in bodies], name, rule, self.label, shape)
-            for name, rule, shape in (
-                *((name, rule, ()) for name, rule in SCALARS.items()),
-                *((name, rule, (width,)) for name, (rule, width) in VECTORS.items()),
+    def __init__(self, world: TableOwner, pool: Pool, shapes: ShapeTables) -> None:
+        self._world, self._pool = world, pool
+        self.settings, self.parts = BodySettings(), Parts(world, shapes)
+        self.rows = BodyRows(world, self.settings, self.parts)
+        self.appearances: SharedItems[Appearance] = SharedItems()
+        self._due: dict[int, SharedItems[int]] = {}  # by frame: the bodies that may come or go in it
+        self._deforming: set[int] = set()
+
+    def checked(self, index: Any) -> int:
+        return checked_index(index, "body", self.settings.is_removed, self.settings.label)
+
+    def add(self, bodies: Sequence[Body]) -> None:
+        first, frame = len(self._world["bodies"]), int(self._world["frame"])
+        refuse_above(first + len(bodies), MOST_BODIES, "bodies", "Split the shot.")
+        if not bodies:
+            return
+        values = {field.name: [getattr(body, field.name) for body in bodies] for field in fields(Body)}
+        owner = label("Body", values["name"], first)
+        parsed, pieces = parse_settings(values, owner), self.parts.pieces_of(values["shape"], owner)
+        check_frames(parsed["first_frame"].keys, parsed["last_frame"].keys, owner)
+        if (is_over := parsed["last_frame"].keys < frame).any():
+            raise SceneError(f"{owner(int(is_over.argmax()))}: its last_frame has passed. Make it {frame} or later.")
+        new = np.arange(first, first + len(bodies))
+        self.settings.put(new, values, parsed)
+        self.rows.extend(len(new))
+        self._lay_out(new, pieces)
+        self._schedule(new)
+        self._begin(new)
+
+    def remove(self, index: int) -> None:
+        self.settings.is_removed[index] = True
+        self._end(np.array([index]))
+
+    def set(self, index: int, given: dict[str, Any]) -> None:
+        settings, body, frame = self.settings, np.array([index]), int(self._world["frame"])
+        check_names(given, Body, settings.label(index))
+        values, owner = {name: [value] for name, value in given.items()}, lambda _: settings.label(index)
+        parsed = parse_settings(values, owner)
+        pieces = self.parts.pieces_of(values["shape"], owner) if "shape" in given else None
+        span = [
+            parsed[name].keys if name in parsed else settings.at(name, 0, body)
+            for name in ("first_frame", "last_frame")
+        ]
+        check_frames(span[0], span[1], owner)
+
+        was_present = self._is_present(body)[0]
+        if was_present and "animated" in given:
+            parsed = self._held_pose(body) | parsed
+        settings.put(body, values, parsed)
+        if given.keys() & {"first_frame", "last_frame"}:
+            self._schedule(body)
+        if was_present and settings.is_present(frame, body)[0]:
+            if given.keys() - {"name", "first_frame", "last_frame"}:
+                self._change(body, {*given}, pieces)
+            return
+        self._end(body)
+        if pieces is not None:
+            self._lay_out(body, pieces)
+        if frame <= settings.at("last_frame", 0, body)[0]:
+            self._begin(body)
+
+    def apply(self, index: int, force: Any, torque: Any, point: Any) -> None:
+        world, body, frame = self._world, np.array([index]), int(self._world["frame"])
+        centre = world["bodies"]["position"][index]
+        given = {"force": force, "torque": torque, "point": centre if point is None else point}
+        force, torque, point = (
+            parse([value], name, FINITE, lambda _: self.settings.label(index), (3,), may_be_keyed=False).keys[0]
+            for name, value in given.items()
+        )
+        is_free = self.settings.modes(frame + 1, body)[0] == DYNAMIC and not world["bodies"]["is_lost"][index]
+        if not (is_free and self._is_present(body)[0] and self.settings.is_present(frame + 1, body)[0]):
+            name = self.settings.label(index)
+            raise SceneError(
+                f"{name} is passive, animated, frozen or absent, so no force moves it. Choose a free body."
             )
-        }
-        self._keyed = [name for name, column in self._columns.items() if len(column.keyed)]
-        is_vanished = ~self._at("scale", 0).any(1)
-        is_vanished[self._columns["scale"].keyed] = False
-        if is_vanished.any():
-            raise SceneError(f"{self.label(int(is_vanished.argmax()))}: its scale is zero. Give it a size.")
-        self.parts = Parts(bodies, self.label, pool)
-        self.recentred: list[int] = []  # bodies whose origin would not do as the centre of mass
-        deforming = self.parts.body[np.isin(self.parts.entry, self.parts.shapes.deforming)]
-        keyed = [self._columns[name].keyed for name in ("scale", "mass", "margin")]
-        self._changing_shape = np.unique(np.concatenate([deforming, *keyed]))
-        self._allocate()
-        self._rows, self._island_nodes = world["bodies"][:-1], world["island_nodes"][:-1]
-        if bodies:
-            self._start(bodies)
+        world["applied"]["force"][index] += force
+        world["applied"]["torque"][index] += torque + np.cross(point - centre, force)
+        world["bodies"]["is_loaded"][index] = True
+        self._run(wake_bodies, body)
 
-    def _at(self, name: str, frame: int) -> Floats:
-        return self._columns[name].at(frame)
+    def follow(self, frame: int, frame_time: float) -> None:
+        """Prepares the steps that end at this frame, at the cost of the bodies that change in it."""
+        world, settings = self._world, self.settings
+        driven = world["moving.items"][: world["moving.count"]]
+        driven = driven[world["motions"]["is_driven"][driven]]
+        resized = union(settings.changing(frame, *SIZING), self._deform(frame, frame_time))
+        resized = self._present(union(resized, driven[world["bodies"]["surface_speed"][driven] > 0]))
+        changed = self._present(union(resized, settings.changing(frame, *COPIED, "animated", "frozen")))
+        posed = self._present(union(changed, driven, settings.changing(frame, "position", "rotation")))
+        if not len(posed):
+            return
+        posed = posed[(settings.at("animated", frame, posed) > 0) & ~world["bodies"]["is_lost"][posed]]
+        is_replaced = self._changes_pairs(changed, frame)
+        self.rows.copy_settings(changed, frame)
+        if len(resized):
+            self.rows.resize(resized, frame, frame_time)
+        self.rows.animate(posed, frame, frame_time)
+        self._update_modes(changed, frame, is_replaced)
+        self._run(drive_bodies if frame_time else refresh_bodies, posed)
 
-    def _scale(self, frame: int) -> Floats:
-        scale = self._at("scale", frame)
-        return thickened(np.where(scale.any(1, keepdims=True), scale, SMALLEST_SCALE))
+    def end_due(self) -> None:
+        """At the start of a frame, takes out the bodies whose last was the one before."""
+        frame = int(self._world["frame"])
+        if frame in self._due:
+            due = np.unique(self._due[frame])
+            self._end(due[~self.settings.is_present(frame, due)])
 
-    def _allocate(self) -> None:
-        world, parts = self._world, len(self.parts.body)
-        world.attach("shapes", self.parts.shapes.memory.root)
-        world["body_count"] = self.count
-        for name in ("bodies", "motions", "island_nodes", "solver_bodies", "islands", "batches"):
-            world.allocate(name, self.count + 1)
-        for name in ("slot_bodies", "deltas", "split_deltas"):
-            world.allocate(name, self.count + SPARE_SLOTS)
-        for name in ("proxies", "leaves", "moved_proxies", "finds"):
-            world.allocate(name, parts)
-        world.allocate("body_order", self.count)
-        world.allocate("nodes", node_count(parts))
-        world.allocate("counters", COUNTERS)[MANIFOLDS_USED] = 1
-        for name in ("manifolds", "old_manifolds"):
-            blank = world.allocate(name, self.count + 16)[:1]
-            blank["a"] = blank["b"] = self.count
-        world["leaves"]["item"] = np.arange(parts)
+    def begin_due(self) -> Ints:
+        """At the end of a frame, brings in the bodies whose first it is. Returns them."""
+        frame = int(self._world["frame"])
+        if frame not in self._due:
+            return NOBODY
+        due = np.unique(self._due[frame])
+        due = due[self.settings.is_present(frame, due) & ~self._is_present(due)]
+        if len(due):
+            self._begin(due)
+        return due
 
-    def _start(self, bodies: list[Body]) -> None:
-        rows, scale, everyone = self._rows, self._scale(0), np.arange(self.count)
-        rows["centre"] = self._centres(bodies, scale)
-        rows["scale"], rows["rotation"] = scale, normalised(self._at("rotation", 0))
-        rows["position"] = self._at("position", 0) + rotate(rows["rotation"], rows["centre"] * scale)
-        rows["can_move"][:, :3], rows["can_turn"][:, :3] = (1 - self._at(name, 0) for name in VECTORS if "lock" in name)
-        self._world["origin"] = np.median(rows["position"], axis=0)
-        self.parts.lay_out(self._world, scale)
-        self._world["proxies"]["body"] = self._world["parts"]["body"]
-        self.parts.fit(self._world, everyone, (scale, scale), self._at("mass", 0), self._at("margin", 0))
-        self._copy_settings(0)
-        modes = self._modes(0)
-        self._launch(modes == DYNAMIC)
-        self._island_nodes["mode"] = np.where((modes == DYNAMIC) & (self._at("starts_asleep", 0) > 0), ASLEEP, modes)
-        self._island_nodes["rest_mode"] = DYNAMIC
-        rows["velocity"][self._island_nodes["mode"] == ASLEEP] = rows["spin"][self._island_nodes["mode"] == ASLEEP] = 0
+    def pose_meshes(self, frame: int, frame_time: float) -> tuple[Ints, Ints]:
+        """Lays out the deforming meshes of present bodies. Returns the body and the geometry of each."""
+        return self._pose_meshes_of(self._present(np.array(sorted(self._deforming), np.int64)), frame, frame_time)
 
-    def _centres(self, bodies: list[Body], scale: Floats) -> Floats:
-        of_volume, distance = self.parts.centres_of_volume(scale)
-        choices = [body.centre_of_mass for body in bodies]
-        points = [(0.0, 0.0, 0.0) if isinstance(choice, str) else choice for choice in choices]
-        centres = Column(points, "centre_of_mass", FINITE, self.label, (3,)).values
-        has_mass, verdicts = self._at("mass", 0) > 0, {}
-        for index, choice in enumerate(choices):
-            if not isinstance(choice, str) or choice == "ORIGIN":
-                continue
-            if choice not in ("AUTO", "VOLUME"):
-                raise SceneError(f"{self.label(index)}: its centre_of_mass must be AUTO, ORIGIN, VOLUME or a point.")
-            if choice == "AUTO" and has_mass[index] and distance[index] > SURELY_INSIDE:
-                shape = id(bodies[index].shape)
-                if shape not in verdicts:
-                    verdicts[shape] = self.parts.holds_origin(index, of_volume[index])
-                if not verdicts[shape]:
-                    self.recentred.append(index)
-                    centres[index] = of_volume[index]
-            elif choice == "VOLUME" and has_mass[index]:
-                centres[index] = of_volume[index]
-        return centres
+    def _pose_meshes_of(self, bodies: Ints, frame: int, frame_time: float) -> tuple[Ints, Ints]:
+        bodies, geometries = self.parts.deforming(bodies)
+        for geometry in np.unique(geometries).tolist():
+            self.parts.shapes.deform(geometry, frame, frame_time)
+        return bodies, geometries
 
-    def _copy_settings(self, frame: int) -> None:
-        for name in COPIED:
-            self._rows[name] = self._at(name, frame)
-        mass = self._at("mass", frame)
-        self._rows["layers"] = self._at("layers", frame) * ~self.parts.is_ghost
-        self._rows["inverse_mass"], self._island_nodes["mass"] = (mass > 0) / np.where(mass > 0, mass, 1.0), mass
-        self._world["has_rolling"] |= self._rows["rolling_resistance"].any()
-        self._world["has_bounce"] = np.count_nonzero(self._rows["restitution"]) > 1
+    def _run(self, command: Callable[..., None], arguments: Any) -> None:
+        run_command(self._world, self._pool, command, arguments)
 
-    def _modes(self, frame: int) -> Floats:
-        is_held = (self._at("mass", frame) == 0) | (self._at("frozen", frame) > 0)
-        return np.where(self._at("animated", frame) > 0, ANIMATED, np.where(is_held, STATIC, DYNAMIC))
+    def _set_modes(self, bodies: Ints, modes: Any) -> None:
+        self._run(set_modes, np.column_stack(np.broadcast_arrays(bodies, modes)))
 
-    def _launch(self, chosen: NDArray[np.bool_]) -> None:
-        rows = self._rows
-        for name, lock in (("velocity", "can_move"), ("spin", "can_turn")):
-            rows[name][chosen] = (rows[name][chosen] + self._at(name, 0)[chosen]) * rows[lock][chosen, :3]
+    def _is_present(self, bodies: Ints) -> Any:
+        return self._world["island_nodes"]["mode"][bodies] != ABSENT
 
-    def set_damping(self, frame: int, h: float) -> None:
-        self._rows["linear_keep"] = (1 - self._at("linear_damping", frame)) ** h
-        self._rows["angular_keep"] = (1 - self._at("angular_damping", frame)) ** h
+    def _present(self, bodies: Ints) -> Ints:
+        return bodies[self._is_present(bodies)]
 
-    def follow(self, frame: int, frame_time: float, pool: Pool) -> bool:
-        """Prepares the step that ends at this frame. Returns whether any setting has changed."""
-        changed = {name for name in self._keyed if self._columns[name].changes_at(frame)} - {"position", "rotation"}
-        if changed:
-            self._copy_settings(frame)
-        if changed & {"layers", "mass"}:
-            demand_rebuild(self._world)
-        if len(self._changing_shape):
-            self._reshape(frame, frame_time, pool)
-        if self._keyed or len(self._changing_shape) or frame == 1:
-            self._set_modes(frame)
-            self._animate(frame, frame_time)
-        return bool(changed)
+    def _lay_out(self, bodies: Ints, pieces: Any) -> None:
+        self.parts.lay_out(bodies, pieces)
+        self._deforming.difference_update(bodies.tolist())
+        self._deforming.update(self.parts.deforming(bodies)[0].tolist())
 
-    def _reshape(self, frame: int, frame_time: float, pool: Pool) -> None:
-        start, end = self._scale(frame - 1), self._scale(frame)
-        start = np.where((start * end > 0).all(1, keepdims=True) & (frame_time > 0), start, end)
-        self._rows["scale"], self._rows["growth"] = start, (end - start) / (frame_time or 1.0)
-        if self.parts.shapes.deforming and frame_time:
-            self.parts.shapes.deform(frame, frame_time, pool)
-        mass, margin = self._at("mass", frame), self._at("margin", frame)
-        self.parts.fit(self._world, self._changing_shape, (start, end), mass, margin)
+    def _deform(self, frame: int, frame_time: float) -> Ints:
+        """Returns the bodies whose meshes may move in this frame."""
+        if not self._deforming:
+            return NOBODY
+        bodies, geometries = self.pose_meshes(frame, frame_time)
+        return bodies[self.parts.shapes.measures["speed"][geometries] > 0] if frame_time else bodies
 
-    def _set_modes(self, frame: int) -> None:
-        rows, motions, old, new = self._rows, self._world["motions"][:-1], self._modes(frame - 1), self._modes(frame)
-        is_stopped = new == STATIC
-        rows["velocity"][is_stopped] = rows["spin"][is_stopped] = 0
-        motions["moved"][is_stopped] = motions["twisted"][is_stopped] = 0
-        is_released = (old != DYNAMIC) & (new == DYNAMIC)
-        self._launch(is_released)
-        # Velocities run half a step behind the positions.
-        lag = self._world["gravity"] * rows["gravity_scale"][is_released, None] * self._world["h"] / 2
-        rows["velocity"][is_released] -= lag * rows["can_move"][is_released, :3]
-        self._island_nodes["rest_mode"][is_released] = DYNAMIC
-        new = np.where(is_stopped & (rows["surface_speed"] > 0), ANIMATED, new)
-        is_as_before = rows["is_lost"] | ((new == DYNAMIC) & ~is_released & (rows["surface_speed"] == 0))
-        self._island_nodes["mode"] = np.where(is_as_before, self._island_nodes["mode"], new)
+    def _schedule(self, bodies: Ints) -> None:
+        first, last = (self.settings.at(name, 0, bodies).astype(np.int64) for name in ("first_frame", "last_frame"))
+        for frames, is_due in ((first, first > self._world["frame"]), (last + 1, last < FOREVER)):
+            for frame, index in zip(frames[is_due].tolist(), bodies[is_due].tolist()):
+                self._due.setdefault(frame, SharedItems()).append(index)
 
-    def _animate(self, frame: int, frame_time: float) -> None:
-        rows, chosen = self._rows, np.flatnonzero(self._at("animated", frame))
-        poses = []
-        for at in (frame - 1 if frame_time else frame, frame):
-            rotation = aligned(normalised(self._at("rotation", at)[chosen]), rows["rotation"][chosen])
-            arm = rotate(rotation, rows["centre"][chosen] * self._scale(at)[chosen])
-            poses.append((self._at("position", at)[chosen] + arm, rotation))
-        (start, start_rotation), (end, end_rotation) = poses
-        rows["position"][chosen], rows["rotation"][chosen] = start, start_rotation
-        if frame_time:
-            rows["velocity"][chosen] = (end - start) / frame_time
-            rows["spin"][chosen] = turn_between(start_rotation, end_rotation) / frame_time
+    def _begin(self, bodies: Ints) -> None:
+        """Puts absent bodies in their start poses, and brings in those whose time it is."""
+        world, settings, frame = self._world, self.settings, int(self._world["frame"])
+        is_due = settings.is_present(frame, bodies)
+        self._pose_meshes_of(bodies[is_due], frame, 0.0)
+        self.rows.start(bodies, np.maximum(settings.at("first_frame", 0, bodies).astype(np.int64), frame))
+        self._run(refresh_bodies, bodies[~is_due])
+        bodies = bodies[is_due]
+        modes = settings.modes(frame, bodies)
+        world["bodies"]["is_lost"][bodies] = False
+        self.rows.launch(bodies[modes == DYNAMIC])
+        is_asleep = (modes == DYNAMIC) & (settings.at("starts_asleep", 0, bodies) > 0)
+        self._set_modes(bodies, np.where(is_asleep, ASLEEP, modes))
+        self._run(wake_by_fields, bodies[is_asleep])
+        self._note_appearance(bodies, True)
 
-    def origins(self, frame: int) -> Floats:
-        rows = self._rows
-        if not rows["centre"].any():
-            return rows["position"].copy()
-        return rows["position"] - rotate(rows["rotation"], rows["centre"] * self._scale(frame))
+    def _end(self, bodies: Ints) -> None:
+        bodies = self._present(bodies)
+        self._world["bodies"]["is_loaded"][bodies], self._world["applied"][bodies] = False, 0
+        self._set_modes(bodies, ABSENT)
+        self._note_appearance(bodies, False)
+
+    def _note_appearance(self, bodies: Ints, is_present: bool) -> None:
+        if len(bodies):
+            points = self._world["shown_positions"][bodies]
+            self.appearances.append(Appearance(int(self._world["frame"]), bodies, is_present, points))
+
+    def _changes_pairs(self, bodies: Ints, frame: int) -> Any:
+        """Whether their settings at a frame let them collide with other bodies than now."""
+        rows, at = self._world["bodies"], self.settings.at
+        has_new_layers = (rows["layers"][bodies] != at("layers", frame, bodies)) & ~rows["is_empty"][bodies]
+        return has_new_layers | ((rows["inverse_mass"][bodies] > 0) != (at("mass", frame, bodies) > 0))
+
+    def _update_modes(self, bodies: Ints, frame: int, is_replaced: Any) -> None:
+        rows, old = self._world["bodies"], self._world["island_nodes"]["mode"][bodies]
+        new = np.where(rows["is_lost"][bodies], STATIC, self.settings.modes(frame, bodies))
+        is_deforming = (rows["surface_speed"][bodies] > 0) & ~rows["is_lost"][bodies]
+        self.rows.stop(bodies[new == STATIC])
+        self.rows.launch(bodies[(new == DYNAMIC) & (old < DYNAMIC)])
+        new = np.where((new == STATIC) & is_deforming, ANIMATED, new)
+        is_set = is_replaced | (new != np.minimum(old, DYNAMIC))
+        self._set_modes(bodies[is_replaced], ABSENT)
+        self._set_modes(bodies[is_set], new[is_set])
+        self._run(wake_bodies, bodies[is_deforming])
+        self._run(refresh_bodies, bodies[~is_set])
+
+    def _held_pose(self, body: Ints) -> dict[str, Tracks]:
+        """A body that becomes animated stays where it is, unless it has keys to follow."""
+        shown = {"position": self._world["shown_positions"][body], "rotation": self._world["shown_rotations"][body]}
+        columns, one = self.settings.columns, np.ones(1, np.int64)
+        return {name: Tracks(one, keys) for name, keys in shown.items() if not columns[name].is_keyed(body)[0]}
+
+    def _change(self, body: Ints, names: Any, pieces: Any) -> None:
+        """Of a body that is present, and stays so."""
+        world, settings, frame = self._world, self.settings, int(self._world["frame"])
+        rows, changes_pairs = world["bodies"], self._changes_pairs(body, frame)[0]
+        origin, rotation = (
+            settings.at(name, frame, body) if name in names else world[f"shown_{name}s"][body]
+            for name in ("position", "rotation")
+        )
+        was_free, is_placed = world["island_nodes"]["mode"][body[0]] >= DYNAMIC, changes_pairs or bool(names & PLACING)
+        if names & {"position", "rotation", "velocity", "spin"}:
+            rows["is_lost"][body] = False
+        self._run(wake_bodies, body)
+        if is_placed:
+            self._set_modes(body, ABSENT)
+        if pieces is not None:
+            self._lay_out(body, pieces)
+            self._pose_meshes_of(body, frame, 0.0)
+        self.rows.copy_settings(body, frame)
+        if names & CENTRING or changes_pairs:
+            self.rows.find_centres(body, frame)
+        if is_placed or "mass" in names:
+            self.rows.resize(body, frame)
+        if is_placed:
+            self.rows.pose(body, origin, rotation)
+            self._set_modes(body, DYNAMIC if was_free else ANIMATED)
+        self._update_modes(body, frame, np.zeros(1, bool))
+        given = tuple(name for name in ("velocity", "spin") if name in names)
+        if given and world["island_nodes"]["mode"][body[0]] == DYNAMIC:
+            for name in given:
+                rows[name][body] = 0
+            self.rows.launch(body, given)
+            self._run(refresh_bodies, body)

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..jit.tables import Table
 from ..model.keyed import Keyed
 from ..model.motion import Floats
 from ..model.scene import SceneError
+from ..shapes.surface import Ints
+from ..shapes.tables import firsts, ranges
+from .editor import Label
 
+NOBODY = np.empty(0, np.int64)
 LARGEST = 1e15  # float32 must hold the squares
 
 Rule = tuple[Callable[[Floats], NDArray[np.bool_]], str]
@@ -26,50 +31,94 @@ DIRECTION: Rule = (
 )
 
 
-def label(kind: str, items: Sequence[Any]) -> Callable[[int], str]:
-    return lambda index: f'{kind} "{items[index].name}"' if items[index].name else f"{kind} {index}"
+class Tracks(NamedTuple):
+    """Checked values of one setting for some owners: a run of keys for each, of one key if it is not keyed."""
+
+    lengths: Ints
+    keys: Floats
+
+
+def _usable(values: Any, rule: Rule, shape: tuple[int, ...]) -> Floats | None:
+    try:
+        array = np.array(values, float)
+    except (TypeError, ValueError):
+        return None
+    fits = array.ndim > 0 and array.size > 0 and array.shape[1:] == shape
+    return array if fits and rule[0](array).all() else None
+
+
+def parse(
+    settings: Sequence[Any],
+    name: str,
+    rule: Rule,
+    owner: Label,
+    shape: tuple[int, ...] = (),
+    *,
+    may_be_keyed: bool = True,
+) -> Tracks:
+    """Raises SceneError, naming the owner of the first value that breaks the rule."""
+
+    def checked(values: Any, index: int) -> Floats:
+        array = _usable(values, rule, shape)
+        if array is None:
+            amount = f"{shape[0]} numbers" if shape else "a number"
+            raise SceneError(f"{owner(index)}: its {name} must be {amount}, {rule[1]}. Correct it.")
+        return array
+
+    tracks = {
+        k: checked(setting.values, k)
+        for k, setting in enumerate(settings)
+        if may_be_keyed and isinstance(setting, Keyed)
+    }
+    starts, lengths = list(settings), np.ones(len(settings), np.int64)
+    for index, track in tracks.items():
+        starts[index], lengths[index] = track[0], len(track)
+    values = _usable(starts, rule, shape) if starts else np.empty((0, *shape))
+    if values is None:
+        values = np.concatenate([checked([start], index) for index, start in enumerate(starts)])
+    keys, places = np.repeat(values, lengths, axis=0), firsts(lengths)
+    for index, track in tracks.items():
+        keys[places[index] : places[index] + len(track)] = track
+    return Tracks(lengths, keys)
 
 
 class Column:
-    def __init__(
-        self, settings: Sequence[Any], name: str, rule: Rule, owner: Callable[[int], str], shape: tuple[int, ...] = ()
-    ) -> None:
-        self._name, self._rule, self._owner, self._shape = name, rule, owner, shape
-        self.keyed = np.array([k for k, setting in enumerate(settings) if isinstance(setting, Keyed)], int)
-        tracks = [self._checked(settings[index].values, index) for index in self.keyed]
-        starts = list(settings)
-        for index, track in zip(self.keyed, tracks, strict=True):
-            starts[index] = track[0]
-        values = self._usable(starts) if starts else np.empty((0, *shape))
-        if values is None:
-            values = np.concatenate([self._checked([start], index) for index, start in enumerate(starts)])
-        self.values: Floats = values
-        frames = np.arange(max(map(len, tracks), default=1))
-        self._tracks = np.empty((len(frames), len(tracks), *shape))
-        for k, track in enumerate(tracks):
-            self._tracks[:, k] = track[np.minimum(frames, len(track) - 1)]
+    def __init__(self, shape: tuple[int, ...] = ()) -> None:
+        self._runs, self._keys = Table([("first", np.int64), ("length", np.int64)]), Table((float, shape))
+        self._keyed: set[int] = set()
+        self._keyed_array: Ints | None = None
 
-    def at(self, frame: int) -> Floats:
-        if not len(self.keyed):
-            return self.values
-        values = self.values.copy()
-        values[self.keyed] = self._tracks[min(frame, len(self._tracks) - 1)]
-        return values
+    def put(self, owners: Ints, tracks: Tracks) -> None:
+        """New keys take the place of old ones where they fit."""
+        self._runs.extend(max(int(owners.max(initial=-1)) + 1 - len(self._runs.items), 0))
+        runs, lengths = self._runs.items, tracks.lengths
+        was_keyed, is_longer = runs["length"][owners] > 1, lengths > runs["length"][owners]
+        runs["first"][owners[is_longer]] = len(self._keys.items) + firsts(lengths[is_longer])
+        runs["length"][owners] = lengths
+        self._keys.extend(int(lengths[is_longer].sum()))
+        self._keys.items[ranges(runs["first"][owners], lengths)] = tracks.keys
+        if was_keyed.any() or len(tracks.keys) > len(lengths):
+            self._keyed.difference_update(owners.tolist())
+            self._keyed.update(owners[lengths > 1].tolist())
+            self._keyed_array = None
 
-    def changes_at(self, frame: int) -> bool:
-        return 0 < frame < len(self._tracks) and not np.array_equal(self._tracks[frame], self._tracks[frame - 1])
+    def at(self, frame: int | Ints, owners: Ints) -> Floats:
+        runs = self._runs.items[owners]
+        return self._keys.items[runs["first"] + np.minimum(frame, runs["length"] - 1)]
 
-    def _usable(self, values: Any) -> Floats | None:
-        try:
-            array = np.array(values, float)
-        except (TypeError, ValueError):
-            return None
-        fits = array.ndim > 0 and array.size > 0 and array.shape[1:] == self._shape
-        return array if fits and self._rule[0](array).all() else None
+    def is_keyed(self, owners: Ints) -> NDArray[np.bool_]:
+        return self._runs.items["length"][owners] > 1
 
-    def _checked(self, values: Any, index: int) -> Floats:
-        array = self._usable(values)
-        if array is None:
-            amount = f"{self._shape[0]} numbers" if self._shape else "a number"
-            raise SceneError(f"{self._owner(index)}: its {self._name} must be {amount}, {self._rule[1]}. Correct it.")
-        return array
+    def changing(self, frame: int) -> Ints:
+        """The owners whose value differs from that of the frame before."""
+        if not self._keyed:
+            return NOBODY
+        if self._keyed_array is None:
+            self._keyed_array = np.array(sorted(self._keyed))
+        owners = self._keyed_array
+        return owners[(self.at(frame, owners) != self.at(frame - 1, owners)).reshape(len(owners), -1).any(1)]
+
+
+def union(*groups: Ints) -> Ints:
+    found = [group for group in groups if len(group)]
+    return np.unique(np.concatenate(found)) if found else NOBODY

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dynamics import fields as codes
-from ..dynamics.fields import Cluster, Fields, Source
 from ..dynamics.noise import PERMUTATION
 from ..jit.tables import TableOwner, new_table
 from ..model.field import Falloff, Field, Grid
 from ..model.keyed import Keyed
 from ..model.scene import Scene, SceneError
+from ..world import fields as codes
+from ..world.fields import Cluster, Fields, Source
 
 NUMBERS = ("strength", "weight", "flow", "damping", "inflow", "rest_length", "size", "lead_time")
 CHOICES = {
@@ -28,7 +28,7 @@ CHOICES = {
 
 
 class FieldTables:
-    """`memory` is a `Fields` record. It holds nothing that a checkpoint needs."""
+    """`memory` is a `Fields` record. It is written afresh for each frame, so the copies of a world share it."""
 
     def __init__(self, scene: Scene) -> None:
         self.memory = TableOwner(Fields)
@@ -47,6 +47,13 @@ class FieldTables:
         self.memory["clusters"] = np.array(self._clusters, new_table(Cluster, 0).dtype)
         self.memory["permutation"] = PERMUTATION
         self.memory["sources"] = self._frames[0]
+        self.carriers = self._frames[0]["body"][self._frames[0]["body"] >= 0]
+
+    def __deepcopy__(self, memo: Any) -> FieldTables:
+        return self
+
+    def changes_at(self, frame: int) -> bool:
+        return 0 < frame < len(self._frames) and not np.array_equal(self._frames[frame], self._frames[frame - 1])
 
     def set_frame(self, frame: int) -> None:
         """For the step that ends at this frame."""

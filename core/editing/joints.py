@@ -1,21 +1,39 @@
-"""Writes the scene's joints into the world as rows, and follows their keys."""
+"""Adds, changes and removes joints, and follows their keys. Whatever it refuses, it refuses before any change."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import fields, replace
 from functools import lru_cache
 from math import inf, isnan
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit.tables import TableOwner
+from ..jit.pool import Pool
+from ..jit.tables import Table, TableOwner
 from ..maths.rotations import compose, inverse, normalised, rotate
 from ..model.keyed import Keyed
+from ..model.limits import MOST_JOINTS, refuse_above
+from ..model.motion import Floats
 from ..model.scene import Axis, Joint, SceneError
-from ..shapes.tables import firsts
+from ..shapes.surface import Ints
+from ..shapes.tables import firsts, ranges
+from ..world.bodies import ABSENT
 from ..world.joints import ANY_ANGLES, GROUP_ROWS, LIMIT, LOCK, MOTOR, NO_ANGLES, SPRING, X_LOCKED, Z_LOCKED
-from .columns import DIRECTION, FINITE, FRACTION, NOT_NEGATIVE, UP_TO_INFINITY, Column, label
+from .body_settings import BodySettings
+from .columns import DIRECTION, FINITE, FRACTION, NOT_NEGATIVE, UP_TO_INFINITY, Column, Rule, Tracks, parse, union
+from .commands import attach_joints, detach_joints, refresh_joints, wake_bodies
+from .editor import Label, SharedItems, check_names, checked_index, label, run_command
 
+RULES: dict[str, tuple[Rule, tuple[int, ...]]] = {
+    "strength": (UP_TO_INFINITY, ()),
+    **dict.fromkeys(("enabled", "collide"), (FRACTION, ())),
+    "position": (FINITE, (3,)),
+    "rotation": (DIRECTION, (4,)),
+}
+PLACING = {"a", "b", "position", "rotation"}
 DRIVES = {"stiffness": NOT_NEGATIVE, "damping": NOT_NEGATIVE, "motor_speed": FINITE, "motor_force": UP_TO_INFINITY}
 
 RowPlan = tuple[int, int, float, float, Axis]  # kind, axis, sign, limit, and where its drive is set
@@ -53,80 +71,221 @@ def _plan(axes: tuple[Axis, ...]) -> tuple[list[RowPlan], int]:
     return drives + holds, X_LOCKED if x else Z_LOCKED if z else ANY_ANGLES if has_angles else NO_ANGLES
 
 
+class _Parsed(NamedTuple):
+    joints: list[Joint]
+    settings: dict[str, Tracks]
+    plans: list[tuple[list[RowPlan], int]]
+    drives: dict[str, Tracks]  # by row
+
+
+def anchors(world: TableOwner, joints: Any = slice(None)) -> Floats:
+    """Where some joints are, as their bodies b carry them."""
+    bodies, b = world["bodies"], world["joints"]["b"][joints]
+    return bodies["position"][b] + rotate(bodies["rotation"][b], world["joints"]["arm_b"][joints])
+
+
 class Joints:
-    def __init__(self, joints: list[Joint], world: TableOwner) -> None:
-        self._world, self.label = world, label("Joint", joints)
-        body_count, plan, plans = int(world["body_count"]), lru_cache(None)(_plan), []
+    """Rows are numbered through all the groups."""
+
+    def __init__(self, world: TableOwner, pool: Pool, bodies: BodySettings) -> None:
+        self._world, self._pool, self._bodies = world, pool, bodies
+        self._joints: SharedItems[Joint] = SharedItems()  # copies, as last set
+        self._columns = {name: Column(shape) for name, (_, shape) in RULES.items()}
+        self._drives = {name: Column() for name in DRIVES}
+        self._is_removed = Table(bool)
+        self._waiting: dict[int, SharedItems[int]] = {}  # by absent body: the joints that may start with it
+
+    def label(self, index: int) -> str:
+        return label("Joint", [self._joints[index].name], index)(0)
+
+    def checked(self, index: Any) -> int:
+        return checked_index(index, "joint", self._is_removed.items, self.label)
+
+    def add(self, joints: Sequence[Joint]) -> None:
+        world, first = self._world, len(self._joints)
+        refuse_above(first + len(joints), MOST_JOINTS, "joints", "Split the shot.")
+        if not joints:
+            return
+        parsed, new = (
+            self._parse(joints, label("Joint", [joint.name for joint in joints], first)),
+            first + np.arange(len(joints)),
+        )
+        for name in ("joints", "breaks", "shown_broken"):
+            world.extend(name, len(new))
+        world.extend("joint_edges", 2 * len(new))
+        self._is_removed.extend(len(new))
+        self._write(new, parsed)
+        self._start_or_wait(new)
+
+    def remove(self, joints: Ints) -> None:
+        self._is_removed.items[joints] = True
+        self._run(detach_joints, joints)
+
+    def of_body(self, body: int) -> Ints:
+        """Those that have started."""
+        edges, index, found = self._world["joint_edges"], int(self._world["island_nodes"]["first_joint"][body]), []
+        while index >= 0:
+            found.append(index >> 1)
+            index = int(edges["next"][index])
+        return np.array(found, np.int64)
+
+    def remove_with(self, body: int) -> None:
+        waiting, table = np.array(self._waiting.get(body, []), np.int64), self._world["joints"]
+        self.remove(union(self.of_body(body), waiting[(table["a"][waiting] == body) | (table["b"][waiting] == body)]))
+
+    def shift_arms(self, body: int, shift: Floats) -> None:
+        """After the body's centre of mass has moved within it."""
+        if not shift.any():
+            return
+        joints, table = self.of_body(body), self._world["joints"]
+        for end in "ab":
+            table[f"arm_{end}"][joints[table[end][joints] == body]] -= shift
+
+    def set(self, index: int, given: dict[str, Any]) -> None:
+        world, joint, name = self._world, np.array([index]), self.label(index)
+        check_names(given, Joint, name)
+        row, old = world["joints"][index], self._joints[index]
+        is_placed, was_attached = bool(given.keys() & PLACING), bool(row["is_attached"])
+        if is_placed and was_attached:  # what is not given stays where it is now
+            rotation = compose(world["bodies"]["rotation"][row["a"]], row["frame_a"])
+            old = replace(old, position=anchors(world, index), rotation=rotation)
+        parsed = self._parse([replace(old, **given)], lambda _: name)
+        is_rebuilt = is_placed or "collide" in given or not self._has_rows(index, parsed.plans[0][0])
+        self._run(wake_bodies, [row["a"], row["b"]])
+        if is_rebuilt:
+            self._run(detach_joints, joint)
+        self._write(joint, parsed, keeps_rows=not is_rebuilt)
+        if is_placed or not was_attached:
+            self._start_or_wait(joint)
+        else:
+            self._run(attach_joints if is_rebuilt else refresh_joints, joint)
+
+    def begin_with(self, bodies: Ints) -> None:
+        """Starts the joints that were waiting for these."""
+        joints = np.unique([joint for body in bodies.tolist() for joint in self._waiting.get(body, ())]).astype(
+            np.int64
+        )
+        if len(joints):
+            joints = joints[~self._world["joints"]["is_attached"][joints] & ~self._is_removed.items[joints]]
+            self._start(joints[self._can_start(joints)])
+
+    def follow(self, frame: int) -> None:
+        """Prepares the steps that end at this frame, at the cost of the joints that change in it."""
+        joints = union(self._columns["strength"].changing(frame), self._columns["enabled"].changing(frame))
+        rows = union(*(column.changing(frame) for column in self._drives.values()))
+        if len(joints) + len(rows):
+            self._copy_settings(joints, rows, frame)
+            self._run(refresh_joints, union(joints, self._world["groups"]["joint"][rows // GROUP_ROWS]))
+
+    def _run(self, command: Callable[..., None], arguments: Any) -> None:
+        run_command(self._world, self._pool, command, arguments)
+
+    def _parse(self, joints: Sequence[Joint], owner: Label) -> _Parsed:
+        is_removed, plan, plans = self._bodies.is_removed, lru_cache(None)(_plan), []
         for index, joint in enumerate(joints):
             try:
-                if not all(isinstance(end, int | np.integer) and 0 <= end < body_count for end in (joint.a, joint.b)):
+                if not all(
+                    isinstance(end, int | np.integer) and 0 <= end < len(is_removed) for end in (joint.a, joint.b)
+                ):
                     raise ValueError("its a and b must be indices into the scene's bodies")
                 if joint.a == joint.b:
                     raise ValueError("it joins a body to itself; choose two different bodies")
+                if is_removed[joint.a] or is_removed[joint.b]:
+                    raise ValueError("one of its bodies has been removed; choose another")
                 plans.append(plan((*joint.linear, *joint.angular)))
             except (TypeError, ValueError) as error:
-                raise SceneError(f"{self.label(index)}: {error}.") from None
-
-        def column(name: str, rule: Any, shape: tuple[int, ...] = ()) -> Column:
-            return Column([getattr(joint, name) for joint in joints], name, rule, self.label, shape)
-
-        self._strength, self._enabled = column("strength", UP_TO_INFINITY), column("enabled", FRACTION)
-        table = world.allocate("joints", len(joints))
-        table["a"], table["b"] = [joint.a for joint in joints], [joint.b for joint in joints]
-        table["collides"] = column("collide", FRACTION).values
-        rotation = normalised(column("rotation", DIRECTION, (4,)).values)
-        table["angle_form"] = [form for _, form in plans]
-        position, bodies = column("position", FINITE, (3,)).values, world["bodies"]
-        for end in "ab":
-            back = inverse(bodies["rotation"][table[end]])
-            table[f"arm_{end}"] = rotate(back, position - bodies["position"][table[end]])
-            table[f"frame_{end}"] = compose(back, rotation)
-
-        ends = np.concatenate([table["a"], table["b"]])
-        world["joints_of_bodies"] = np.argsort(ends, kind="stable") % max(len(joints), 1)
-        bodies["joint_count"] = np.bincount(ends, minlength=len(bodies))
-        bodies["first_joint"] = firsts(bodies["joint_count"])
-        self._lay_out_rows([rows for rows, _ in plans])
-        self._copy_settings(0)
-
-    def _lay_out_rows(self, plans: list[list[RowPlan]]) -> None:
-        world, table = self._world, self._world["joints"]
-        counts = np.array([len(rows) for rows in plans], int)
-        table["group_count"] = -(-counts // GROUP_ROWS)
-        table["first_group"] = 1 + firsts(table["group_count"])
-        groups = world.allocate("groups", 1 + int(table["group_count"].sum()))
-        groups["joint"][1:] = joint = np.repeat(np.arange(len(table)), table["group_count"])
-        groups["a"][1:], groups["b"][1:] = table["a"][joint], table["b"][joint]
-        groups["a"][0] = groups["b"][0] = world["body_count"]
-        sizes = np.where(world["island_nodes"]["mass"] > 0, world["bodies"]["size"], 1e9)
-        groups["size"][1:] = np.minimum(sizes[groups["a"][1:]], sizes[groups["b"][1:]])
-
-        owner = np.repeat(np.arange(len(table)), counts)
-        group, place = np.divmod(np.arange(counts.sum()) - firsts(counts)[owner], GROUP_ROWS)
-        self._places = group + table["first_group"][owner], place
-        groups["count"] = np.bincount(self._places[0], minlength=len(groups))
-        flat = [row for rows in plans for row in rows]
-        kind, axis, sign, limit = np.array([row[:4] for row in flat]).reshape(-1, 4).T
-        for name, values in {"kind": kind, "axis": axis, "sign": sign, "limit": limit}.items():
-            groups["rows"][name][self._places] = values
-        self._drives = {
-            name: Column([getattr(row[4], name) for row in flat], name, rule, lambda row: self.label(owner[row]))
+                raise SceneError(f"{owner(index)}: {error}.") from None
+        values = {field.name: [getattr(joint, field.name) for joint in joints] for field in fields(Joint)}
+        settings = {name: parse(values[name], name, rule, owner, shape) for name, (rule, shape) in RULES.items()}
+        rows = [(index, row[4]) for index, (rows, _) in enumerate(plans) for row in rows]
+        drives = {
+            name: parse([getattr(axis, name) for _, axis in rows], name, rule, lambda row: owner(rows[row][0]))
             for name, rule in DRIVES.items()
         }
-        table["may_break"] = np.isfinite(self._strength.values)
-        table["may_break"][self._strength.keyed] = True
-        locks = np.bincount(owner, np.where(axis < 3, np.where((kind == LOCK) & (limit == 0), 1, 9), 0), len(table))
-        table["is_pinned"] = (locks == 3) & ~table["may_break"]
+        return _Parsed([*map(copy, joints)], settings, plans, drives)
 
-    def _copy_settings(self, frame: int) -> None:
+    def _has_rows(self, index: int, plan: list[RowPlan]) -> bool:
+        """Whether a joint's rows are of these kinds already, so that their impulses still hold."""
+        joint = self._world["joints"][index]
+        groups = self._world["groups"][joint["first_group"] : joint["first_group"] + joint["group_count"]]
+        rows = groups["rows"].reshape(-1)[: joint["row_count"]]
+        return rows[["kind", "axis", "sign"]].tolist() == [row[:3] for row in plan]
+
+    def _write(self, joints: Ints, parsed: _Parsed, *, keeps_rows: bool = False) -> None:
+        """Of consecutive joints."""
+        world, table, frame = self._world, self._world["joints"], int(self._world["frame"])
+        self._joints[joints[0] : joints[-1] + 1] = parsed.joints
+        for name, tracks in parsed.settings.items():
+            self._columns[name].put(joints, tracks)
+        table["a"][joints], table["b"][joints] = zip(*((joint.a, joint.b) for joint in parsed.joints))
+        table["collides"][joints] = self._columns["collide"].at(0, joints)
+        table["angle_form"][joints] = [form for _, form in parsed.plans]
+        counts = np.array([len(rows) for rows, _ in parsed.plans], np.int64)
+        table["row_count"][joints] = counts
+        if not keeps_rows:
+            self._make_groups(joints, counts)
+        rows = ranges(GROUP_ROWS * table["first_group"][joints].astype(np.int64), counts)
+        kind, axis, sign, limit = np.array([row[:4] for plan, _ in parsed.plans for row in plan]).reshape(-1, 4).T
+        for name, values in {"kind": kind, "axis": axis, "sign": sign, "limit": limit}.items():
+            world["groups"]["rows"][name][np.divmod(rows, GROUP_ROWS)] = values
+        for name, tracks in parsed.drives.items():
+            self._drives[name].put(rows, tracks)
+        strength = self._columns["strength"]
+        table["may_break"][joints] = may_break = np.isfinite(strength.at(0, joints)) | strength.is_keyed(joints)
+        weights = np.where(axis < 3, np.where((kind == LOCK) & (limit == 0), 1, 9), 0)
+        is_pinned = (np.bincount(np.repeat(np.arange(len(joints)), counts), weights, len(joints)) == 3) & ~may_break
+        table["is_tracking"][joints] &= is_pinned == table["is_pinned"][joints]
+        table["is_pinned"][joints] = is_pinned
+        self._copy_settings(joints, rows, frame)
+
+    def _make_groups(self, joints: Ints, counts: Ints) -> None:
+        """Empty ones, in the place of the joints' old ones where they fit."""
+        world, table, needed = self._world, self._world["joints"], -(-counts // GROUP_ROWS)
+        old = ranges(table["first_group"][joints].astype(np.int64), table["group_count"][joints].astype(np.int64))
+        old_rows = ranges(GROUP_ROWS * old, world["groups"]["count"][old].astype(np.int64))
+        for column in self._drives.values():
+            column.put(old_rows, Tracks(np.ones(len(old_rows), np.int64), np.zeros(len(old_rows))))
+        world["groups"][old] = 0
+        is_more = needed > table["group_room"][joints]
+        table["first_group"][joints[is_more]] = len(world["groups"]) + firsts(needed[is_more])
+        table["group_room"][joints[is_more]], table["group_count"][joints] = needed[is_more], needed
+        world.extend("groups", needed[is_more].sum())
+        groups, places = world["groups"], ranges(table["first_group"][joints].astype(np.int64), needed)
+        groups["joint"][places] = owner = np.repeat(joints, needed)
+        groups["a"][places], groups["b"][places] = table["a"][owner], table["b"][owner]
+        groups["count"][places] = np.minimum(
+            np.repeat(counts, needed) - GROUP_ROWS * (places - table["first_group"][owner]), GROUP_ROWS
+        )
+
+    def _copy_settings(self, joints: Ints, rows: Ints, frame: int) -> None:
         table = self._world["joints"]
-        table["strength"], table["is_enabled"] = self._strength.at(frame), self._enabled.at(frame)
+        table["strength"][joints] = self._columns["strength"].at(frame, joints)
+        table["is_enabled"][joints] = self._columns["enabled"].at(frame, joints)
         for name, column in self._drives.items():
-            self._world["groups"]["rows"][name][self._places] = np.minimum(column.at(frame), 1e30)
+            self._world["groups"]["rows"][name][np.divmod(rows, GROUP_ROWS)] = np.minimum(column.at(frame, rows), 1e30)
 
-    def follow(self, frame: int) -> bool:
-        """Prepares the step that ends at this frame. Returns whether any setting has changed."""
-        changed = any(column.changes_at(frame) for column in (self._strength, self._enabled, *self._drives.values()))
-        if changed:
-            self._copy_settings(frame)
-        return changed
+    def _can_start(self, joints: Ints) -> Any:
+        modes, table = self._world["island_nodes"]["mode"], self._world["joints"]
+        return (modes[table["a"][joints]] != ABSENT) & (modes[table["b"][joints]] != ABSENT)
+
+    def _start_or_wait(self, joints: Ints) -> None:
+        can_start = self._can_start(joints)
+        self._start(joints[can_start])
+        for index in joints[~can_start].tolist():
+            for body in (self._joints[index].a, self._joints[index].b):
+                self._waiting.setdefault(int(body), SharedItems()).append(index)
+
+    def _start(self, joints: Ints) -> None:
+        """Fixes their frames to their bodies, as those now stand."""
+        table, bodies = self._world["joints"], self._world["bodies"]
+        position, rotation = (
+            self._columns["position"].at(0, joints),
+            normalised(self._columns["rotation"].at(0, joints)),
+        )
+        for end in "ab":
+            ends = table[end][joints]
+            back = inverse(bodies["rotation"][ends])
+            table[f"arm_{end}"][joints] = rotate(back, position - bodies["position"][ends])
+            table[f"frame_{end}"][joints] = compose(back, rotation)
+        table["angles"][joints] = 0
+        self._run(attach_joints, joints)

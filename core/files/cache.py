@@ -15,16 +15,18 @@ from ..model.motion import Frame, Motion, Note
 from ..model.scene import Scene
 from .archive import read_array_header
 from .disk import FileError, Location
-from .header import HEADER_NAME, Header, read_header
+from .header import HEADER_NAME, VERSION, Header, read_header
 from .identity import Identity, identify
 
 FRAMES_NAME = "frames.npy"
 _WIDTHS = {"position": 3, "rotation": 4, "velocity": 3, "spin": 3}
 
 
-def record_type(bodies: int, joints: int) -> np.dtype[Any]:
+def record_type(bodies: int, joints: int, version: int = VERSION) -> np.dtype[Any]:
+    """Version 1 had no absent bodies."""
     poses = [(name, "<f8", (bodies, width)) for name, width in _WIDTHS.items()]
-    return np.dtype([("index", "<i8"), *poses, ("broken", "?", (joints,))], align=True)
+    flags = [("broken", "?", (joints,)), ("present", "?", (bodies,))]
+    return np.dtype([("index", "<i8"), *poses, *(flags if version > 1 else flags[:1])], align=True)
 
 
 def as_record(frame: Frame) -> NDArray[Any]:
@@ -47,13 +49,13 @@ def map_motion(folder: Path, scene: Scene, identity: Identity) -> Motion:
             done = max(header.last_frame, 0)
             raise FileError(f"{folder} holds {done} of {scene.frames} frames. Run `cairn simulate` again to finish it.")
         start = check_frames(folder, header)
-        kind = record_type(header.bodies, header.joints)
+        kind = record_type(header.bodies, header.joints, header.version)
         records = np.asarray(np.memmap(folder / FRAMES_NAME, kind, "r", start, (scene.frames + 1,)))
     notes = [note for note in header.notes if note.frames is None or note.frames[0] <= scene.frames]
     if header.take:
         changes = ", ".join(f"{name} {value}" for name, value in header.take.items())
         notes.insert(0, Note(level="INFO", message=f"This is the take with {changes}."))
-    return Motion(**{name: records[name] for name in (*_WIDTHS, "broken")}, notes=tuple(notes))
+    return Motion(**{name: records[name] for name in kind.names or () if name != "index"}, notes=tuple(notes))
 
 
 @contextmanager
@@ -77,7 +79,7 @@ def check_scene(folder: Path, header: Header, scene: Scene, identity: Identity, 
 
 def check_frames(folder: Path, header: Header) -> int:
     """Reads every committed frame, one at a time, and returns the offset of the first."""
-    kind, crc = record_type(header.bodies, header.joints), 0
+    kind, crc = record_type(header.bodies, header.joints, header.version), 0
     with (folder / FRAMES_NAME).open("rb") as file:
         if read_array_header(file)[1] != kind:
             raise ValueError(f"its {FRAMES_NAME} has another layout")

@@ -1,7 +1,8 @@
-"""A simulation's state between two frames, as named arrays.
+"""The state of an unedited scene between two frames, as named arrays.
 
-Kernels check no bounds, so nothing in a checkpoint is trusted. A whole number in it must be what building the scene
-gives, unless it is listed here. Other values cannot lead a kernel outside its tables.
+It holds what the motion depends on. The lists, the links and the tree are made again from that. Kernels check no
+bounds, so nothing in it is trusted: a whole number must be what building the scene gives, unless it is listed here.
+Other values cannot lead a kernel outside its tables.
 """
 
 from __future__ import annotations
@@ -12,37 +13,47 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..broadphase.pairs import fill_tree
+from ..editing.relinking import relink_world
 from ..jit.tables import TableOwner
-from ..maths.algebra import HUGE
 from ..narrowphase.patches import MAX_PATCHES
 from ..shapes.geometry import MESH
-from ..simulation import Simulation, engine_of
-from ..world.bodies import ASLEEP
+from ..shapes.tables import firsts, ranges
+from ..simulation import Simulation
+from ..stepping.engine import engine_of
+from ..world.bodies import ABSENT, ASLEEP, DYNAMIC
 from ..world.contacts import MAX_POINTS
-from ..world.world import MANIFOLDS_USED
+from ..world.world import FINEST_LEVEL, MANIFOLDS_USED
 
 Arrays = Mapping[str, NDArray[Any]]
 
-# All others are fixed, or are written in each step before they are read.
-TABLES = ("bodies", "motions", "island_nodes", "parts", "proxies", "leaves", "joints", "groups", "counters")
-GROWING_TABLES = ("pairs", "manifolds")
-VALUES = (
-    *("frame", "step", "passes", "moves_left", "pair_count"),
-    *("h", "force_dt", "warm_scale", "elapsed", "break_interval", "fastest", "gravity_margin", "gravity"),
-    *("ends_frame", "follows_projection", "has_rolling", "has_bounce"),
+TABLES = (
+    *("bodies", "details", "motions", "island_nodes", "islands", "problems", "parts", "proxies"),
+    *("joints", "groups", "breaks"),
+    *(f"shown_{name}" for name in ("positions", "rotations", "velocities", "spins", "present", "broken")),
 )
-# Whole numbers that change: those that `_check_indices` looks at, and those that no kernel uses as it finds them.
-CHECKED = {*GROWING_TABLES, "frame", "pair_count", "counters", "report", "leaves.item", "island_nodes.mode"}
-CHECKED |= {"island_nodes.rest_mode", "island_nodes.slot"}
-HARMLESS = {"step", "passes", "moves_left", "bodies.layers", "proxies.rank", "proxies.first_pair"}
-HARMLESS |= {f"island_nodes.{name}" for name in ("parent", "constraints", "points", "island", "batch", "bounced_in")}
+GROWING_TABLES = ("pairs", "manifolds")  # those in use, end to end
+VALUES = (
+    *("frame", "steps", "tick", "earlier_ticks", "base_h", "h", "elapsed", "break_interval"),
+    *("gravity", "gravity_margin", "has_rolling", "has_bounce"),
+)
+# Whole numbers that change: those that `_check_indices` looks at, and those that are made again or index nothing.
+CHECKED = {*GROWING_TABLES, "frame", "problems", "joints.links"}
+CHECKED |= {"island_nodes.mode", "island_nodes.island", "island_nodes.wanted_level"}
+HARMLESS = {"steps", "tick", "earlier_ticks", "bodies.layers", "motions", "islands", "proxies.rank", "breaks"}
+HARMLESS |= {"island_nodes", "joints.colours"}
 
 
 def capture(simulation: Simulation) -> dict[str, NDArray[Any]]:
     engine = engine_of(simulation)
-    arrays = {name: np.array(engine.world[name]) for name in (*TABLES, *GROWING_TABLES, *VALUES)}
-    return arrays | {"report": engine.report.spans.copy()}
+    engine.settle()
+    world = engine.world
+    arrays = {name: np.array(world[name]) for name in (*TABLES, *VALUES)}
+    pairs = world["pairs"][: world["pair_count"]]
+    pairs = pairs[pairs["part_a"] >= 0]
+    return arrays | {
+        "pairs": pairs,
+        "manifolds": world["manifolds"][ranges(pairs["first_manifold"], pairs["manifold_count"])],
+    }
 
 
 def restore(simulation: Simulation, checkpoint: Arrays) -> None:
@@ -53,14 +64,16 @@ def restore(simulation: Simulation, checkpoint: Arrays) -> None:
     engine = engine_of(simulation)
     world = engine.world
     _check_fixed(checkpoint, capture(simulation))
-    _check_step_inputs(checkpoint["bodies"][:-1])
     _check_indices(checkpoint, world, engine.bodies.parts.shapes.memory["geometries"])
     for name in TABLES:
         world[name][...] = checkpoint[name]
-    for name in (*GROWING_TABLES, *VALUES):
+    for name in VALUES:
         world[name] = checkpoint[name] if checkpoint[name].ndim else checkpoint[name].item()
-    engine.report.spans[...] = checkpoint["report"]
-    engine.pool.run(fill_tree, world, 1)
+    world["pairs"], world["manifolds"] = checkpoint["pairs"], np.append(world["manifolds"][:1], checkpoint["manifolds"])
+    pairs = world["pairs"]
+    pairs["first_manifold"], pairs["manifold_room"] = 1 + firsts(pairs["manifold_count"]), pairs["manifold_count"]
+    world["pair_count"], world["counters"][MANIFOLDS_USED] = len(pairs), len(world["manifolds"])
+    engine.run(relink_world)
 
 
 def _require(holds: Any, name: str) -> None:
@@ -90,51 +103,49 @@ def _check_fixed(checkpoint: Arrays, built: Arrays) -> None:
             _require(holds, field)
 
 
-def _check_step_inputs(bodies: NDArray[Any]) -> None:
-    """The number of steps in a frame follows from these."""
-    _require((np.abs(bodies["spin"]) < HUGE).all(axis=1) & (bodies["size"] >= 0), "bodies")
-
-
 def _check_indices(checkpoint: Arrays, world: TableOwner, geometries: NDArray[Any]) -> None:
-    island_nodes, frame = checkpoint["island_nodes"], checkpoint["frame"]
+    nodes, frame, joints, pairs = (checkpoint[name] for name in ("island_nodes", "frame", "joints", "pairs"))
     _require(_within(frame, 0, 2**31 - 1), "frame")
-    _require(_within(checkpoint["report"], 0, frame + 1), "report")
-    _require(np.sort(checkpoint["leaves"]["item"]) == np.arange(len(world["parts"])), "leaves")
-    _require(
-        _within(island_nodes["mode"], 0, ASLEEP + 1) & _within(island_nodes["rest_mode"], 0, ASLEEP + 1), "island_nodes"
-    )
-    _require(_within(island_nodes["slot"], -1, len(world["deltas"])), "island_nodes")
-    _require(_within(checkpoint["pair_count"], 0, len(checkpoint["pairs"]) + 1), "pair_count")
-    pairs = checkpoint["pairs"][: checkpoint["pair_count"]]
+    _require([_within(checkpoint["problems"]["kinds"][name], 0, frame + 1) for name in ("first", "last")], "problems")
+    modes, islands = nodes["mode"], nodes["island"]
+    _require(_within(modes, ABSENT, ASLEEP + 1) & _within(islands, 0, len(nodes)), "island_nodes")
+    _require(_within(nodes["wanted_level"], 0, FINEST_LEVEL + 1), "island_nodes")
+    _require(((islands[islands] == islands) & (modes[islands] == modes))[modes >= DYNAMIC], "island_nodes")
+    _require((joints["links"] == 0) | ((joints["links"] == joints["group_count"]) & joints["is_attached"]), "joints")
+    _check_links(nodes, joints[joints["links"] > 0][["a", "b"]], "joints")
     _check_pairs(pairs, world, geometries)
-    _check_manifolds(checkpoint["manifolds"], int(checkpoint["counters"][MANIFOLDS_USED]), pairs, world)
+    _require(np.minimum(modes[pairs["body_a"]], modes[pairs["body_b"]]) != ABSENT, "pairs")
+    _check_links(nodes, pairs[pairs["links"] > 0][["body_a", "body_b"]], "pairs")
+    _check_manifolds(checkpoint["manifolds"], pairs)
+
+
+def _check_links(nodes: NDArray[Any], ends: NDArray[Any], name: str) -> None:
+    """Linked free bodies share an island."""
+    a, b = (nodes[ends[field]] for field in ends.dtype.names or ())
+    _require((np.minimum(a["mode"], b["mode"]) < DYNAMIC) | (a["island"] == b["island"]), name)
 
 
 def _check_pairs(pairs: NDArray[Any], world: TableOwner, geometries: NDArray[Any]) -> None:
     parts = world["parts"]
-    _require(_within(pairs["part_a"], 0, pairs["part_b"]) & (pairs["part_b"] < len(parts)), "pairs")
+    _require(_within(pairs["part_a"], 0, len(parts)) & _within(pairs["part_b"], 0, len(parts)), "pairs")
     a, b = parts[pairs["part_a"]], parts[pairs["part_b"]]
     _require((pairs["body_a"] == a["body"]) & (pairs["body_b"] == b["body"]) & (a["body"] != b["body"]), "pairs")
     _require(_within(pairs["filter_joint"], -1, len(world["joints"])) & _within(pairs["simplex_count"], 0, 4), "pairs")
+    _require(_within(pairs["manifold_count"], 0, 2 * MAX_PATCHES + 1), "pairs")
+    _require(_within(pairs["links"], 0, pairs["manifold_count"] + 1), "pairs")
 
-    is_recalled = ~pairs["is_new"] & (geometries["kind"][b["geometry"]] != MESH)
-    is_read = is_recalled[:, None] & (np.arange(3) < np.maximum(pairs["simplex_count"], 1)[:, None])
+    is_a_mesh, is_b_mesh = (geometries["kind"][part["geometry"]] == MESH for part in (a, b))
+    _require(is_b_mesh | ~is_a_mesh, "pairs")
+    is_read = (~pairs["is_new"] & ~is_b_mesh)[:, None] & (np.arange(3) < np.maximum(pairs["simplex_count"], 1)[:, None])
     for part, corners in ((a, pairs["simplex"][:, :3]), (b, pairs["simplex"][:, 3:])):
         first, count = (geometries[name][part["geometry"], None] for name in ("first_vertex", "vertex_count"))
         _require(_within(corners, first, first + count)[is_read], "pairs")
 
 
-def _check_manifolds(manifolds: NDArray[Any], used: int, pairs: NDArray[Any], world: TableOwner) -> None:
-    _require(0 < used <= len(manifolds), "counters")
-    _require([manifolds[name][0] == world["manifolds"][name][0] for name in ("a", "b", "count")], "manifolds")
-    first, count, room = (
-        pairs[name].astype(np.int64) for name in ("first_manifold", "manifold_count", "manifold_room")
-    )
-    _require(_within(room, 0, 2 * MAX_PATCHES + 1) & _within(count, 0, room + 1) & _within(first, 0, used + 1), "pairs")
-    order = np.flatnonzero(room)[np.argsort(first[room > 0])]
-    _require(np.append(first[order], used) >= np.append(1, (first + room)[order]), "pairs")  # no two share a place
-
-    live = manifolds[np.repeat(first - np.cumsum(count) + count, count) + np.arange(count.sum())]
-    _require((live["a"] == np.repeat(pairs["body_a"], count)), "manifolds")
-    _require((live["b"] == np.repeat(pairs["body_b"], count)), "manifolds")
-    _require(_within(live["count"], 1, MAX_POINTS + 1), "manifolds")
+def _check_manifolds(manifolds: NDArray[Any], pairs: NDArray[Any]) -> None:
+    count = pairs["manifold_count"]
+    _require(len(manifolds) == count.sum(), "manifolds")
+    _require(manifolds["a"] == np.repeat(pairs["body_a"], count), "manifolds")
+    _require(manifolds["b"] == np.repeat(pairs["body_b"], count), "manifolds")
+    _require(_within(manifolds["count"], 1, MAX_POINTS + 1), "manifolds")
+    _require(manifolds["key"] >= 0, "manifolds")  # those of joints are below

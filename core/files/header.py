@@ -12,7 +12,7 @@ from ..model.motion import Note
 from .disk import check_version, replacing
 from .identity import Identity
 
-FORMAT, VERSION = "cairn-cache", 1
+FORMAT, VERSION = "cairn-cache", 2
 HEADER_NAME = "cache.json"
 _MOST_BYTES = 1 << 28
 
@@ -21,6 +21,7 @@ Take = dict[str, float | str]
 
 @dataclass(frozen=True, kw_only=True)
 class Header:
+    version: int = VERSION
     scene: Identity
     take: Take = field(default_factory=dict)  # how the simulated scene departs from that one
     bodies: int
@@ -34,7 +35,7 @@ class Header:
 
 def write_header(folder: Path, header: Header) -> None:
     # The round trip turns NumPy's integers, which notes may hold, into what a reader will see.
-    content = json.loads(json.dumps({"format": FORMAT, "version": VERSION, **asdict(header)}, default=int))
+    content = json.loads(json.dumps({"format": FORMAT, **asdict(header)}, default=int))
     with replacing(folder / HEADER_NAME, overwrites_if_open=True) as draft:
         draft.write_text(json.dumps(content | {"checksum": _checksum(content)}, indent=1), encoding="ascii")
 
@@ -69,6 +70,7 @@ def _parse(content: dict[str, Any]) -> Header:
     if not keys:
         raise ValueError
     return Header(
+        version=content["version"],
         scene=Identity(_typed(content["scene"]["settings"], str), keys),
         take=_typed(content["take"], dict),
         bodies=bodies,

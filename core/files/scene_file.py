@@ -12,7 +12,7 @@ from .decode import UnknownSetting, decode
 from .disk import FileError, Location, check_version, replacing
 from .encode import encode
 
-FORMAT, VERSION = "cairn-scene", 1
+FORMAT, VERSION = "cairn-scene", 2
 
 
 def save_scene(scene: Scene, path: Location) -> None:

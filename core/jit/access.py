@@ -13,10 +13,11 @@ from numba.core.imputils import lower_builtin
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_generic
 
+from . import tables  # noqa: F401 (importing it registers `cairn_reserve`)
 from .cache import CHECK_BOUNDS
 from .layouts import Layout, Number, shifted
-from .primitive import BYTE, I32, I64, call_external, declare, primitive
-from .records import ArrayType, ReferenceType, lanes_of, local, place_of, prefetch, view
+from .primitive import BYTE, I32, I64, POINTER, call_external, declare, primitive
+from .records import ArrayType, ReferenceType, lanes_of, local, place_of, prefetch, record_at, reserve, view
 from .vectors import INT_LANES, LANES
 
 
@@ -129,7 +130,31 @@ def _emit_lanes(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     return cgutils.make_anonymous_struct(builder, [*addresses, I64(int(np.prod(layout.dtype.shape)))])
 
 
+def _reserve_rule(holder: ReferenceType, field: Any, count: Any) -> Any:
+    return types.none(holder, field, types.int64) if isinstance(field, types.StringLiteral) else None
+
+
+def _emit_reserve(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    layout, addresses = _field(builder, sig.args[0], args[0], sig.args[1].literal_value)
+
+    def if_short() -> Any:
+        length = builder.extract_value(layout.load(context, builder, addresses), 1)
+        return builder.if_then(builder.icmp_signed("<", length, args[2]), likely=False)
+
+    with if_short():
+        call_external(builder, "cairn_reserve", ir.VoidType(), builder.ptrtoint(addresses[0], I64), args[2])
+        with if_short():
+            context.call_conv.return_user_exc(builder, MemoryError, ())
+    return context.get_dummy_value()
+
+
+primitive(reserve, _reserve_rule, _emit_reserve)
 primitive(local, lambda kind: ReferenceType(kind.layout, 1), _emit_local)
+primitive(
+    record_at,
+    lambda kind, _: ReferenceType(kind.layout, 1)(kind, types.int64),
+    lambda _, builder, __, args: builder.inttoptr(args[1], POINTER),
+)
 primitive(view, lambda array, *_: array(array, types.int64, types.int64), _emit_view)
 primitive(lanes_of, _lanes_rule, _emit_lanes)
 primitive(prefetch, lambda _: types.none, _emit_prefetch)

@@ -6,7 +6,7 @@ import ctypes
 import sys
 from typing import Any
 
-from llvmlite import binding
+from llvmlite import binding, ir
 from numba import types
 
 from .layouts import Long
@@ -41,9 +41,14 @@ def yield_thread() -> None:
     only_in_kernels()
 
 
-def call_stage(stage: int, root: int, start: int, stop: int) -> bool:
-    """Calls a stage by its address. False if it failed a bounds check."""
+def call_stage(stage: int, root: int, start: int, stop: int) -> int:
+    """Calls a stage by its address. Returns 0, or the address of Numba's record of the error that it raised."""
     return only_in_kernels()
+
+
+def call_python(function: int, value: int) -> None:
+    """Calls a ctypes callback by its address."""
+    only_in_kernels()
 
 
 def _atomic(function: Any, result: Any, build: Any) -> None:
@@ -76,11 +81,17 @@ def _emit_call_stage(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     stage = builder.inttoptr(args[0], context.call_conv.get_function_type(types.none, kinds).as_pointer())
     values = [builder.inttoptr(args[1], POINTER), *args[2:]]
     status, _ = context.call_conv.call_function(builder, stage, types.none, kinds, values)
-    return status.is_ok
+    return builder.select(status.is_error, builder.ptrtoint(status.excinfoptr, I64), I64(0))
+
+
+def _emit_call_python(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    builder.call(builder.inttoptr(args[0], ir.FunctionType(ir.VoidType(), [I64]).as_pointer()), [args[1]])
+    return context.get_dummy_value()
 
 
 primitive(yield_thread, lambda: types.none, _emit_yield)
-primitive(call_stage, lambda *_: types.boolean(*[types.int64] * 4), _emit_call_stage)
+primitive(call_stage, lambda *_: types.int64(*[types.int64] * 4), _emit_call_stage)
+primitive(call_python, lambda *_: types.none(types.int64, types.int64), _emit_call_python)
 
 if sys.platform == "win32":
     _yield = ctypes.windll.kernel32.SwitchToThread

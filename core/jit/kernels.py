@@ -1,4 +1,4 @@
-"""The two decorators for compiled code. Neither kind can allocate memory or be called directly from Python."""
+"""The two decorators for compiled code. Python runs a stage through a `Pool`, and anything else through `call`."""
 
 from __future__ import annotations
 
@@ -82,8 +82,7 @@ class Kernel:
         return int(binding.address_of_symbol(self.symbol))
 
     def _load(self) -> None:
-        for callee in _kernels_called(self.function, set()):
-            _ = callee.address
+        load_callees(self.function)
         codegen = cpu_target.target_context.codegen()
         machine = (self._digest, sys.version_info[:2], numba.__version__, codegen.magic_tuple(), cache.CHECK_BOUNDS)
         name = f"{self.topic}.{self.__name__}-{hashlib.sha256(repr(machine).encode()).hexdigest()[:24]}"
@@ -102,10 +101,7 @@ class Kernel:
         self._library = library
 
     def _compile(self) -> tuple[str, Any]:
-        dispatcher = numba.njit(**_OPTIONS)(self.function)
-        dispatcher.compile(self.signature)
-        (result,) = dispatcher.overloads.values()
-        return result.fndesc.llvm_func_name, result.library
+        return compile_function(self.function, self.signature)
 
     def declaration(self, context: Any, builder: Any) -> Any:
         kind = context.call_conv.get_function_type(self.signature.return_type, self.signature.args)
@@ -114,10 +110,22 @@ class Kernel:
     def _emit_call(self, context: Any, builder: Any, sig: Any, args: Any) -> Any:
         callee = self.declaration(context, builder)
         status, result = context.call_conv.call_function(builder, callee, sig.return_type, sig.args, args)
-        if cache.CHECK_BOUNDS:
-            with builder.if_then(status.is_error, likely=False):
-                context.call_conv.return_status_propagate(builder, status)
+        with builder.if_then(status.is_error, likely=False):
+            context.call_conv.return_status_propagate(builder, status)
         return result
+
+
+def compile_function(function: Any, signature: Any) -> tuple[str, Any]:
+    """The name of its entry point, and the library that holds it."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher.compile(signature)
+    (result,) = dispatcher.overloads.values()
+    return result.fndesc.llvm_func_name, result.library
+
+
+def load_callees(function: Any) -> None:
+    for callee in _kernels_called(function, set()):
+        _ = callee.address
 
 
 def _kernels_called(function: Any, seen: set[Any]) -> Iterator[Kernel]:

@@ -1,6 +1,6 @@
 """Runs a stage over a range on several threads.
 
-The range is cut into blocks that do not depend on the thread count. Each thread has a share of them, which keeps
+The range is cut into blocks that do not depend on the thread count. Each thread has a queue of them, which keeps
 its data in its own cache, and then takes from the far end of the others'. A job ends when its blocks are done,
 not when all threads have arrived, so a thread that gets no core holds nobody up.
 """
@@ -8,37 +8,50 @@ not when all threads have arrived, so a thread that gets no core holds nobody up
 from __future__ import annotations
 
 import ctypes
+import os
+import pickle
+import signal
 import threading
-import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from .atomics import atomic_add, atomic_load, atomic_replace, atomic_store, call_stage, yield_thread
+from .atomics import atomic_add, atomic_load, atomic_replace, atomic_store, call_python, call_stage, yield_thread
 from .denormals import flush_denormals, restore_mode
-from .kernels import inline, kernel
+from .kernels import address_of, inline, kernel
 from .layouts import Long
-from .records import Array, Record
+from .records import Array, Record, place_of
 from .tables import TableOwner
 
 # Places in Job.words, which lie two cache lines apart.
 SPACING = 16
-IS_OPEN, BLOCKS_DONE, FIRST_SHARE = 0, SPACING, 2 * SPACING
+IS_OPEN, FIRST_ERROR, BLOCKS_DONE, FIRST_QUEUE = 0, 1, SPACING, 2 * SPACING
+MOST_THREADS = 64
 SPINS_BEFORE_YIELD = 200
 WHOLE = 1 << 40  # a block size that keeps a range in one piece
+_OBSERVER = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 
 
 class Job(Record):
-    words: Array[Long]  # a share's word holds its next block in the low half and its end in the high half
+    words: Array[Long]  # a queue's word holds its next block in the low half and its end in the high half
     threads: int  # how many are at work
-    failed: bool
+    observer: Long  # the address of a callback
+    is_observed: bool  # the callback has returned without an error
     stage: Long
     root: Long
+    own_roots: Array[Long]  # by thread: what stands in for a root of 0
     start: Long
     stop: Long
     block_size: Long
+
+
+@inline
+def _run_block(job: Job, stage: int, root: int, start: int, stop: int) -> None:
+    if not atomic_load(job.words, FIRST_ERROR):
+        error = call_stage(stage, root, start, stop)
+        if error:
+            atomic_replace(job.words, FIRST_ERROR, 0, error)
 
 
 @inline
@@ -46,7 +59,7 @@ def _work(job: Job, thread: int) -> int:
     """Runs blocks until none is left to claim, and returns how many."""
     done, threads = 0, job.threads
     for offset in range(threads):
-        place = FIRST_SHARE + SPACING * ((thread + offset) % threads)
+        place = FIRST_QUEUE + SPACING * ((thread + offset) % threads)
         while True:
             word = atomic_load(job.words, place)
             first, end = word & 0xFFFFFFFF, word >> 32
@@ -56,28 +69,22 @@ def _work(job: Job, thread: int) -> int:
             # The job is read only after the claim, which keeps it from ending.
             if atomic_replace(job.words, place, word, rest):
                 start = job.start + block * job.block_size
-                if not call_stage(job.stage, job.root, start, min(start + job.block_size, job.stop)):
-                    job.failed = True
+                root = job.root if job.root else job.own_roots[thread]
+                _run_block(job, job.stage, root, start, min(start + job.block_size, job.stop))
                 done += 1
     if done:
         atomic_add(job.words, BLOCKS_DONE, done)
     return done
 
 
-@kernel
-def parallel_for(job: Job, stage: int, root: int, start: int, stop: int, block_size: int) -> None:
-    """Returns when the whole range is done. Only the pool's owner may pass a range of several blocks."""
+@inline
+def _run_on_all(job: Job, stage: int, root: int, start: int, stop: int, block_size: int) -> None:
     blocks = (stop - start + block_size - 1) // block_size
-    if blocks <= 1 or job.threads == 1:
-        for first in range(start, stop, block_size):
-            if not call_stage(stage, root, first, min(first + block_size, stop)):
-                job.failed = True
-        return
     job.stage, job.root, job.start, job.stop, job.block_size = stage, root, start, stop, block_size
     atomic_store(job.words, BLOCKS_DONE, 0)
     for thread in range(job.threads):
         first, end = blocks * thread // job.threads, blocks * (thread + 1) // job.threads
-        atomic_store(job.words, FIRST_SHARE + SPACING * thread, first | end << 32)
+        atomic_store(job.words, FIRST_QUEUE + SPACING * thread, first | end << 32)
     _work(job, 0)
     spins = 0
     while atomic_load(job.words, BLOCKS_DONE) < blocks:
@@ -87,11 +94,36 @@ def parallel_for(job: Job, stage: int, root: int, start: int, stop: int, block_s
 
 
 @kernel
-def _run(job: Job, root: int, stage: int, start: int, stop: int, block_size: int) -> bool:
+def parallel_for(job: Job, stage: int, root: int, start: int, stop: int, block_size: int) -> None:
+    """Returns when the whole range is done. Only the pool's owner may pass several blocks, or a root of 0."""
+    if stop - start > block_size and job.threads > 1:
+        _run_on_all(job, stage, root, start, stop, block_size)
+    else:
+        for first in range(start, stop, block_size):
+            _run_block(job, stage, root if root else job.own_roots[0], first, min(first + block_size, stop))
+    if atomic_load(job.words, FIRST_ERROR):
+        raise RuntimeError("a stage has failed")  # `Pool.run` raises the first error in place of this one
+
+
+@kernel
+def notify(job: Job, event: int) -> None:
+    """Calls the observer that was given to `Pool.run`."""
+    job.is_observed = False
+    call_python(job.observer, event)
+    if not job.is_observed:
+        raise RuntimeError("the observer has failed")
+
+
+@kernel
+def _run_range(job: Job, start: int, stop: int) -> None:
+    parallel_for(job, job.stage, job.root, start, stop, job.block_size)
+
+
+@kernel
+def _run(job: Job, start: int, stop: int) -> None:
     mode = flush_denormals()
-    parallel_for(job, stage, root, start, stop, block_size)
+    _run_block(job, address_of(_run_range), place_of(job), start, stop)
     restore_mode(mode)
-    return job.failed
 
 
 @kernel
@@ -110,30 +142,85 @@ def _callable(function: Any, integers: int) -> Any:
     return ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * (3 + integers))(function.address)
 
 
+class _Raised(ctypes.Structure):
+    """The start of Numba's record of a `raise`, which lies in the kernel's own code."""
+
+    _fields_ = (("pickled", ctypes.c_void_p), ("size", ctypes.c_int32))
+
+
+def _error_at(address: int) -> BaseException:
+    raised = _Raised.from_address(address)
+    kind, arguments, place = pickle.loads(ctypes.string_at(raised.pickled, raised.size))
+    error: BaseException = kind(*arguments or ())
+    if place:
+        error.add_note("Raised by {}, in {}, line {}".format(*place))
+    return error
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Kernels call back into Python, where ctypes would swallow a KeyboardInterrupt."""
+    usual, received = signal.getsignal(signal.SIGINT), []
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *arguments: received.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if received:
+            usual(*received[0])
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Pool:
     def __init__(self, threads: int) -> None:
-        self.threads = threads
-        self.seconds: dict[str, float] = defaultdict(float)  # by the module of the stage
+        """0 threads means one for every core."""
+        if threads < 0:
+            raise ValueError("threads must be 0, for every core, or more")
+        self.threads = threads = min(threads or _usable_cores(), MOST_THREADS)
         self.job = TableOwner(Job)
-        self.job.allocate("words", FIRST_SHARE + SPACING * threads)
+        self.job.allocate("words", FIRST_QUEUE + SPACING * threads)
         self.job["threads"] = 1
         self._results = (ctypes.c_int64 * 2)()
         self._head = ctypes.addressof(self._results), ctypes.addressof(self._results) + 8, self.job.address
-        self._launch = _callable(_run, 5)
+        self._launch = _callable(_run, 2)
         self._workers: list[threading.Thread] = []
         self._wake = threading.Condition()
-        self._shift = 0  # counts the wakings; -1 sends the workers home
+        self._wakings = 0  # counts the wakings; -1 sends the workers home
 
     def run(
-        self, stage: Callable[..., None], root: TableOwner, stop: int, block_size: int = WHOLE, start: int = 0
+        self,
+        stage: Callable[..., None],
+        root: TableOwner,
+        stop: int,
+        block_size: int = WHOLE,
+        *,
+        start: int = 0,
+        observer: Callable[[int], None] | None = None,
     ) -> None:
-        compiled: Any = stage
-        address = compiled.address
-        began = time.perf_counter()
-        self._launch(*self._head, root.address, address, int(start), int(stop), block_size)
-        self.seconds[compiled.topic] += time.perf_counter() - began
-        if self._results[0] & 0xFF:
-            raise IndexError(f"an index was out of bounds in {compiled.__name__}")
+        """Raises the first error of any kernel, or of the observer. Neither may run another stage on this pool."""
+        job, errors = self.job, []
+
+        def observe(event: int) -> None:
+            try:
+                if observer:
+                    observer(event)
+                job["is_observed"] = True
+            except BaseException as error:
+                errors.append(error)
+
+        callback = _OBSERVER(observe)
+        job["stage"], job["root"], job["block_size"] = stage.address, root.address, block_size  # type: ignore[attr-defined]
+        job["observer"], job["words"][FIRST_ERROR] = ctypes.c_void_p.from_buffer(callback).value, 0
+        with _interrupt_deferred():
+            self._launch(*self._head, int(start), int(stop))
+        if raised := int(job["words"][FIRST_ERROR]):
+            raise errors[0] if errors else _error_at(raised)
 
     @contextmanager
     def awake(self) -> Iterator[None]:
@@ -143,30 +230,30 @@ class Pool:
             self._workers.append(threading.Thread(target=self._wait, args=arguments, name="cairn", daemon=True))
             self._workers[-1].start()
         self.job["threads"], self.job["words"][IS_OPEN] = self.threads, 1
-        self._begin_shift(self._shift + 1)
+        self._set_wakings(self._wakings + 1)
         try:
             yield
         finally:
             self.job["threads"], self.job["words"][IS_OPEN] = 1, 0
 
     def close(self) -> None:
-        self._begin_shift(-1)
+        self._set_wakings(-1)
         for worker in self._workers:
             worker.join()
-        self._workers, self._shift = [], 0
+        self._workers, self._wakings = [], 0
 
-    def _begin_shift(self, shift: int) -> None:
+    def _set_wakings(self, count: int) -> None:
         with self._wake:
-            self._shift = shift
+            self._wakings = count
             self._wake.notify_all()
 
     def _wait(self, thread: int, serve: Any) -> None:
         results, served = (ctypes.c_int64 * 2)(), 0
         while True:
             with self._wake:
-                while self._shift == served:
+                while self._wakings == served:
                     self._wake.wait()
-                served = self._shift
+                served = self._wakings
             if served < 0:
                 return
             serve(ctypes.addressof(results), ctypes.addressof(results) + 8, self.job.address, thread)

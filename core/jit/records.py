@@ -54,8 +54,17 @@ def view(array: Array[T], start: int, count: int) -> Array[T]:
     return only_in_kernels()
 
 
+def reserve(holder: Record, field: str, count: int) -> None:
+    """Has Python make a table at least this long. That may move it, so read its items afresh afterwards."""
+    only_in_kernels()
+
+
 def place_of(record: Record) -> int:
     """Its address, which a pool hands to a stage as the root."""
+    return only_in_kernels()
+
+
+def record_at(kind: type[T], address: int) -> T:
     return only_in_kernels()
 
 

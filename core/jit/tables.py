@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import ctypes
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
+from llvmlite import binding
 from numpy.typing import NDArray
 
-from .layouts import Number
-from .records import ArrayLayout, layout_of, record_layout
+from .layouts import Layout, Number
+from .records import ArrayLayout, RecordLayout, layout_of, record_layout
 
 _CACHE_LINE = 64
 
@@ -24,64 +29,120 @@ def _aligned_zeros(dtype: np.dtype[Any], count: int) -> NDArray[Any]:
     return raw[start : start + count * dtype.itemsize].view(dtype.base).reshape(count, *dtype.shape)
 
 
+class Table:
+    """An array that grows at a constant cost for each item. Growing may move `items`."""
+
+    def __init__(self, item: Any, field_address: int = 0) -> None:
+        self.item = np.dtype(item)
+        self._field = (ctypes.c_uint64 * 2).from_address(field_address) if field_address else None
+        self.is_borrowed = False
+        self._use(_aligned_zeros(self.item, 0))
+
+    def __deepcopy__(self, memo: Any) -> Table:
+        copy = Table(self.item)
+        copy.assign(self.items)
+        return copy
+
+    def _use(self, room: NDArray[Any], count: int | None = None) -> None:
+        self._room, self.items = room, room[:count]
+        if self._field is not None:
+            self._field[:] = room.ctypes.data, len(self.items)
+
+    def borrow(self, items: NDArray[Any]) -> None:
+        self.is_borrowed = True
+        self._use(items)
+
+    def allocate(self, count: int) -> NDArray[Any]:
+        self._use(_aligned_zeros(self.item, count))
+        return self.items
+
+    def assign(self, items: NDArray[Any]) -> None:
+        self.allocate(len(items)).view(np.uint8)[...] = items.view(np.uint8)  # far quicker than field by field
+
+    def extend(self, count: int) -> NDArray[Any]:
+        """Appends zeroed items, and returns them."""
+        old, room = self.items, self._room
+        if len(old) + count > len(room):
+            room = _aligned_zeros(self.item, max(len(old) + count, len(room) * 3 // 2))
+            room[: len(old)].view(np.uint8)[...] = old.view(np.uint8)
+        self._use(room, len(old) + count)
+        return self.items[len(old) :]
+
+
+_tables: WeakValueDictionary[int, Table] = WeakValueDictionary()  # by the address of their field
+
+
+@ctypes.CFUNCTYPE(None, ctypes.c_uint64, ctypes.c_int64)
+def _reserve(field_address: int, count: int) -> None:
+    """Kernels call this. One that finds its table as short as before raises MemoryError."""
+    table = _tables[field_address]
+    with suppress(MemoryError):
+        table.extend(count * 3 // 2 + 16 - len(table.items))
+
+
+binding.add_symbol("cairn_reserve", ctypes.cast(_reserve, ctypes.c_void_p).value)
+
+
+def _fields(layout: RecordLayout, prefix: str = "", start: int = 0) -> Iterator[tuple[str, Layout, int]]:
+    for name, (field, offset) in layout.fields.items():
+        if isinstance(field, RecordLayout):
+            yield from _fields(field, f"{prefix}{name}.", start + offset)
+        else:
+            yield prefix + name, field, start + offset
+
+
 class TableOwner:
-    """`memory[name]` is a field's value, or the NumPy array behind an `Array` field. Assigning an array copies it."""
+    """`owner[name]` is a field's value, or the NumPy array behind an `Array` field. Assigning an array copies it.
+
+    A field of a record within the root is named `"outer.inner"`.
+    """
 
     def __init__(self, root: type) -> None:
-        layout = record_layout(root)
+        self._kind, layout = root, record_layout(root)
         self.root = _aligned_zeros(layout.dtype, 1)
         self.address = self.root.ctypes.data
         self._values = self.root[0]
-        self._items = {
-            name: field.item.dtype
-            for name, (field, _) in layout.fields.items()
-            if isinstance(field, ArrayLayout) and field.length is None
-        }
-        # A step reads dozens of these, and ctypes does that several times faster than NumPy.
-        self._numbers: dict[str, Any] = {
-            name: np.ctypeslib.as_ctypes_type(field.dtype).from_address(self.address + offset)
-            for name, (field, offset) in layout.fields.items()
-            if isinstance(field, Number)
-        }
-        self.tables: dict[str, NDArray[Any]] = {}
-        for name in self._items:
-            self.allocate(name, 0)
+        self._tables: dict[str, Table] = {}
+        self._numbers: dict[str, Any] = {}  # ctypes reads these several times faster than NumPy
+        for name, field, offset in _fields(layout):
+            if isinstance(field, Number):
+                self._numbers[name] = np.ctypeslib.as_ctypes_type(field.dtype).from_address(self.address + offset)
+            elif isinstance(field, ArrayLayout) and field.length is None:
+                self._tables[name] = _tables[self.address + offset] = Table(field.item.dtype, self.address + offset)
+
+    def __deepcopy__(self, memo: Any) -> TableOwner:
+        """Attached tables are shared with the copy."""
+        copy = TableOwner(self._kind)
+        copy.root.view(np.uint8)[...] = self.root.view(np.uint8)
+        for name, table in self._tables.items():
+            (copy._tables[name].borrow if table.is_borrowed else copy._tables[name].assign)(table.items)
+        return copy
 
     def __getitem__(self, name: str) -> Any:
         if name in self._numbers:
             return self._numbers[name].value
-        return self.tables[name] if name in self.tables else self._values[name]
+        return self._tables[name].items if name in self._tables else self._values[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
         if name in self._numbers:
             self._numbers[name].value = value
-        elif name in self.tables:
+        elif name in self._tables:
             self.allocate(name, len(value))[...] = value
         else:
             self._values[name] = value
 
     def attach(self, name: str, table: NDArray[Any]) -> None:
         """Points a field at a table without copying it."""
-        if table.dtype != self._items[name].base or table.shape[1:] != self._items[name].shape:
+        item = self._tables[name].item
+        if table.dtype != item.base or table.shape[1:] != item.shape:
             raise TypeError(f"the table for {name} has the wrong type")
         if not table.flags.c_contiguous:
             raise TypeError(f"the table for {name} is not contiguous")
-        self.tables[name] = table
-        self._values[name] = table.ctypes.data, len(table)
+        self._tables[name].borrow(table)
 
     def allocate(self, name: str, count: int) -> NDArray[Any]:
-        self.attach(name, _aligned_zeros(self._items[name], count))
-        return self.tables[name]
+        return self._tables[name].allocate(count)
 
-    def reserve(self, name: str, count: int, *, keep: bool = False) -> None:
-        """Makes a table at least this long."""
-        old = self.tables[name]
-        if count > len(old):
-            new = self.allocate(name, int(count) * 3 // 2)
-            if keep:
-                new.view(np.uint8)[: old.nbytes] = old.view(np.uint8)
-
-    def swap(self, first: str, second: str) -> None:
-        tables = self.tables[first], self.tables[second]
-        self.attach(first, tables[1])
-        self.attach(second, tables[0])
+    def extend(self, name: str, count: int) -> NDArray[Any]:
+        """Appends zeroed items, and returns them."""
+        return self._tables[name].extend(int(count))

@@ -29,12 +29,17 @@ class Leaf(Record):
 
 class Walk(Record):
     depth: int
+    visits: int  # of nodes
     stack: Annotated[Array[int], 96]
 
 
-def node_count(leaves: int) -> int:
-    level = max(1, -(-leaves // LANES))
-    return level if level == 1 else level + node_count(level)
+@inline
+def count_nodes(leaves: int) -> int:
+    count = level = max(1, (leaves + LANES - 1) // LANES)
+    while level > 1:
+        level = (level + LANES - 1) // LANES
+        count += level
+    return count
 
 
 @inline
@@ -96,6 +101,16 @@ def set_box(node: Node, lane: int, low: Vec3, high: Vec3) -> None:
     highs[lane], highs[lane + LANES], highs[lane + 2 * LANES] = high.x, high.y, high.z
 
 
+@inline
+def _fit_around(parent: Node, lane: int, child: Node) -> None:
+    lows, highs = lanes_of(child, "low"), lanes_of(child, "high")
+    low, high = EMPTY_LOW, EMPTY_HIGH
+    for k in range(LANES):
+        low = min(low, Vec3(lows[k], lows[k + LANES], lows[k + 2 * LANES]))
+        high = max(high, Vec3(highs[k], highs[k + LANES], highs[k + 2 * LANES]))
+    set_box(parent, lane, low, high)
+
+
 @kernel
 def refit(nodes: Array[Node], leaf_count: int) -> None:
     """Fits every upper box around the boxes below it."""
@@ -103,17 +118,21 @@ def refit(nodes: Array[Node], leaf_count: int) -> None:
         for lane in range(LANES):
             child = lanes_of(nodes[index], "child")[lane]
             if child >= 0:
-                lows, highs = lanes_of(nodes[child], "low"), lanes_of(nodes[child], "high")
-                low, high = EMPTY_LOW, EMPTY_HIGH
-                for k in range(LANES):
-                    low = min(low, Vec3(lows[k], lows[k + LANES], lows[k + 2 * LANES]))
-                    high = max(high, Vec3(highs[k], highs[k + LANES], highs[k + 2 * LANES]))
-                set_box(nodes[index], lane, low, high)
+                _fit_around(nodes[index], lane, nodes[child])
+
+
+@kernel
+def refit_above(nodes: Array[Node], leaf_count: int, rank: int) -> None:
+    """The same for the boxes above one leaf."""
+    first, level, place = 0, (leaf_count + LANES - 1) // LANES, rank // LANES
+    while level > 1:
+        _fit_around(nodes[first + level + place // LANES], place % LANES, nodes[first + place])
+        first, level, place = first + level, (level + LANES - 1) // LANES, place // LANES
 
 
 @inline
 def begin_walk(walk: Walk, nodes: Array[Node]) -> None:
-    walk.depth, walk.stack[0] = 1, len(nodes) - 1
+    walk.depth, walk.visits, walk.stack[0] = 1, 0, len(nodes) - 1
 
 
 @inline
@@ -127,6 +146,7 @@ def next_overlap(walk: Walk, nodes: Array[Node], low: Vec3, high: Vec3) -> int:
             walk.depth = depth
             return ~top
         node = nodes[top]
+        walk.visits += 1
         hits = negative_lanes(largest(max(node.low - high, low - node.high)))
         while hits:
             walk.stack[depth] = lanes_of(node, "child")[lowest_bit(hits)]

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+
+_ALL: Any = None  # stands for "every body is present"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,10 @@ class Frame:
     velocity: Floats  # (body, 3), of the centre of mass
     spin: Floats  # (body, 3), rad/s in world axes
     broken: NDArray[np.bool_]  # (joint,)
+    present: NDArray[np.bool_] = _ALL  # (body,); an absent body stands still, in its first or its last pose
+
+    def __post_init__(self) -> None:
+        _fill_present(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,3 +47,22 @@ class Motion:
     spin: Floats
     broken: NDArray[np.bool_]
     notes: tuple[Note, ...]
+    present: NDArray[np.bool_] = _ALL
+
+    def __post_init__(self) -> None:
+        _fill_present(self)
+
+
+def _fill_present(record: Frame | Motion) -> None:
+    if record.present is _ALL:
+        object.__setattr__(record, "present", np.broadcast_to(True, np.shape(record.position)[:-1]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RayHits:
+    """The first thing that each ray meets. A ray that starts inside a convex shape meets it at once."""
+
+    body: NDArray[np.int64]  # (ray,), or -1 for a miss
+    distance: Floats  # (ray,), infinite for a miss
+    point: Floats  # (ray, 3), not a number for a miss
+    normal: Floats  # (ray, 3), towards the ray's side; likewise

@@ -101,7 +101,7 @@ Shape = Sphere | Box | Capsule | Cylinder | Cone | Hull | Mesh | Compound
 class Body:
     """A rigid body. A point p of its shape is at `position + rotation * (scale * p)`.
 
-    Keys on `position` and `rotation` count at frame 0 and while the body is `animated`. When that ends, the
+    Keys on `position` and `rotation` count at `first_frame` and while the body is `animated`. When that ends, the
     body goes on with the velocity of its last animated frame.
     """
 
@@ -132,6 +132,8 @@ class Body:
     sleep_spin: float | Keyed = 0.0  # and this spin
     starts_asleep: bool = False
     feels_fields: bool = True
+    first_frame: int = 0  # it appears there in its start pose, and moves from there on
+    last_frame: int | None = None  # the last that it is present in
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -152,8 +154,9 @@ LOCKED = Axis(lower=0.0, upper=0.0)
 
 @dataclass(eq=False, slots=True)
 class Joint:
-    """Ties bodies `a` and `b` (indices into `Scene.bodies`) at a frame given in world axes at the start.
+    """Joins bodies `a` and `b` (indices into `Scene.bodies`) at a frame given in world axes at the joint's start.
 
+    It starts once both bodies are present, and holds while they are.
     `linear` governs b's displacement along the X, Y and Z of the frame as a carries it. `angular` governs b's
     right-handed rotation relative to a, as the angles of Rz Ry Rx. Everything is locked by default.
     """

@@ -26,7 +26,7 @@ from ..maths.algebra import (
     unit,
 )
 from ..shapes.geometry import BOX, CONE, CYLINDER, HULL, MESH, POINT, SEGMENT, Shapes
-from ..world.world import World
+from ..world.world import World, delay_of
 
 SCAN_VERTICES = 40  # a larger hull is climbed along its edges
 
@@ -48,6 +48,7 @@ class Convex(Record):
     centre: Vec3  # of the body's mass
     padding: float
     clock: float  # seconds since the frame began
+    lead: float  # seconds since the pose that its body has
     corners: Annotated[Array[Vec3], 3]
 
 
@@ -63,12 +64,12 @@ def begin_convex(w: World, convex: Convex, part: int) -> None:
 
 @kernel
 def pose(w: World, convex: Convex, origin: Vec3, delay: float) -> None:
-    """Places the part where its heading takes it after the delay."""
-    part, body = w.parts[convex.part], w.bodies[convex.body]
-    axes = matrix(turned(body.rotation, body.predicted_spin * delay)) if delay else body.axes
-    convex.clock = w.elapsed + delay
+    """Places the part where its predicted motion has it, `delay` into the step."""
+    part, body, lead = w.parts[convex.part], w.bodies[convex.body], delay + delay_of(w, convex.body)
+    axes = matrix(turned(body.rotation, body.predicted_spin * lead)) if lead else body.axes
+    convex.clock, convex.lead = w.elapsed + delay, lead
     axes = scaled(axes, body.scale + body.growth * convex.clock)
-    convex.centre = (body.position - origin) + body.predicted_velocity * delay
+    convex.centre = (body.position - origin) + body.predicted_velocity * lead
     convex.basis, convex.position = product(axes, part.basis), convex.centre + apply(axes, part.offset)
     if convex.triangle >= 0:
         take_triangle(w.shapes[0], convex, convex.triangle)

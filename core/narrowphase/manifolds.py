@@ -15,11 +15,17 @@ from ..world.world import MANIFOLDS_USED, World
 from .patches import MAX_PATCHES, Patch, Patches, thin_out
 
 HEIR = 0.9  # the cosine within which a new manifold inherits an old one's impulses
-KNOWN = 0.999  # the cosine within which a second look adds nothing
+KNOWN = 0.999  # the cosine within which a CCD pass adds nothing
 
 
 class _Drafts(Record):
     manifolds: Annotated[Array[Manifold], 2 * MAX_PATCHES]
+
+
+@inline
+def pair_key(pair: Pair) -> int:
+    """Leaves six bits for the number of a manifold."""
+    return pair.part_a << 34 | pair.part_b << 6
 
 
 @inline
@@ -37,6 +43,7 @@ def _fill(w: World, pair: Pair, patch: Patch, size: float, manifold: Manifold) -
     manifold.filled, manifold.friction = patch.count, min(a.friction * b.friction, MAX_FRICTION)
     manifold.restitution, manifold.is_active = a.restitution * b.restitution, False
     manifold.rolling = max(a.rolling_resistance, b.rolling_resistance)
+    manifold.force_dt = w.h
     manifold.is_projected = 0.0 if pair.has_initial_overlap else 1.0
     if manifold.rolling > 0:
         arm = patch.points[0].arm
@@ -50,6 +57,7 @@ def _fill(w: World, pair: Pair, patch: Patch, size: float, manifold: Manifold) -
 
 @inline
 def _inherit(old: Manifold, new: Manifold) -> None:
+    new.force_dt = old.force_dt
     new.friction_impulse, new.roll, new.twist = (
         new.friction_impulse + old.friction_impulse,
         new.roll + old.roll,
@@ -67,7 +75,7 @@ def _inherit(old: Manifold, new: Manifold) -> None:
 
 @kernel
 def store_manifolds(w: World, pair: Pair, found: Patches) -> bool:
-    """False, with the pair unchanged, if the table is full. A second look keeps the manifolds in use."""
+    """False, with the pair unchanged, if the table is full. A CCD pass keeps the manifolds in use."""
     drafts, count = local(_Drafts).manifolds, 0
     if w.is_ccd_pass:
         for index in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):
@@ -94,11 +102,13 @@ def store_manifolds(w: World, pair: Pair, found: Patches) -> bool:
             _inherit(old, drafts[heir])
 
     if count > pair.manifold_room:
-        first = atomic_add(w.counters, MANIFOLDS_USED, count)
-        if first + count > len(w.manifolds):
+        room = max(count, min(2 * pair.manifold_room, 2 * MAX_PATCHES))
+        first = atomic_add(w.counters, MANIFOLDS_USED, room)
+        if first + room > len(w.manifolds):
             return False
-        pair.first_manifold, pair.manifold_room = first, count
+        pair.first_manifold, pair.manifold_room = first, room
     pair.manifold_count = count
     for k in range(count):
+        drafts[k].key = pair_key(pair) + k
         w.manifolds[pair.first_manifold + k] = drafts[k]
     return True

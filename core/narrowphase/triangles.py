@@ -43,7 +43,7 @@ def box_in_mesh(mesh: Convex, centre: Vec3, spans: Mat3, travel: Vec3, room: flo
 @inline
 def part_box_in_mesh(w: World, convex: Convex, mesh: Convex, travel: Vec3, room: float) -> tuple[Vec3, Vec3]:
     part, axes = w.parts[convex.part], w.bodies[convex.body].axes
-    room += length(w.bodies[convex.body].predicted_spin) * (convex.clock - w.elapsed) * part.reach
+    room += length(w.bodies[convex.body].predicted_spin) * abs(convex.lead) * part.reach
     spans = Mat3(axes.x * part.half.x, axes.y * part.half.y, axes.z * part.half.z)
     return box_in_mesh(mesh, convex.centre + apply(axes, part.centre), spans, travel, room)
 

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.motion import Floats
-from ..simulation import Simulation, engine_of
+from ..shapes.tables import ranges
+from ..stepping.engine import EngineHolder, engine_of
+from ..stepping.stages import FORCES
 from ..world.bodies import ANIMATED, DYNAMIC
 from .touches import Ints
 
@@ -23,23 +25,22 @@ class Overlaps(NamedTuple):
 class FirstStep:
     """Make it before stepping. `overlaps` stays None if the step leaves out bodies that are asleep or frozen."""
 
-    def __init__(self, simulation: Simulation) -> None:
+    def __init__(self, simulation: EngineHolder) -> None:
         self.overlaps: Overlaps | None = None
-        engine = engine_of(simulation)
-        self._world, self._stepper = engine.world, engine.stepper
-        self._stepper.observers.append(self._observe)
+        self._engine = engine_of(simulation)
+        self._engine.observers[self._observe] = 1 << FORCES
 
-    def _observe(self) -> None:
-        self._stepper.observers = [observer for observer in self._stepper.observers if observer != self._observe]
-        world, island_nodes = self._world, self._world["island_nodes"][:-1]
+    def _observe(self, stage: int) -> None:
+        del self._engine.observers[self._observe]
+        world, island_nodes = self._engine.world, self._engine.world["island_nodes"]
         if (
             world["frame"] != 1
             or not np.isin(island_nodes["mode"][island_nodes["mass"] > 0], (DYNAMIC, ANIMATED)).all()
         ):
             return
         pairs, manifolds = world["pairs"][: world["pair_count"]], world["manifolds"]
-        counts = pairs["manifold_count"]
-        rows = np.repeat(pairs["first_manifold"] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        rows = ranges(pairs["first_manifold"], pairs["manifold_count"])
+        rows = rows[np.argsort(manifolds["key"][rows])]
         gaps = manifolds["points"]["gap"][rows]
         depth = -np.where(np.arange(gaps.shape[1]) < manifolds["count"][rows, None], gaps, np.inf).min(axis=1)
         rows, depth = rows[depth > 0], depth[depth > 0]

@@ -2,37 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..broadphase.pairs import demand_rebuild, update_pairs
-from ..broadphase.prediction import predict_all
+from ..broadphase.pairs import update_pairs
+from ..dynamics.field_forces import carry_fields, field_change
+from ..editing.commands import refresh_bodies, wake_bodies
+from ..editing.editor import run_command
+from ..jit.kernels import kernel
+from ..jit.pool import Pool
 from ..jit.tables import TableOwner
 from ..maths.rotations import compose, matrices, normalised, rotate
-from ..model.keyed import Keyed, value_at
-from ..model.motion import Floats
+from ..model.motion import Floats, Frame, Note
 from ..model.scene import Scene
-from ..narrowphase.update import collide
-from ..simulation import Simulation, engine_of
-from ..world.bodies import DYNAMIC
+from ..stepping.engine import Engine, EngineHolder, engine_of
+from ..stepping.frame_end import show_moving
+from ..stepping.selection import collide, select_level
+from ..stepping.step import begin_step, finish_step, prepare_step, project_positions, solve_step
+from ..world.bodies import ABSENT, DYNAMIC
 from ..world.joints import GROUP_ROWS
+from ..world.world import World
 from .row_table import ROWS_OF_MANIFOLD, RowTable, read_contacts, read_joints
 
 Table = NDArray[Any]  # of `PlainRow`
 
 
-def anchors(world: TableOwner, joints: Any = slice(None)) -> Floats:
-    """Where some joints are, as their bodies b carry them."""
-    bodies, b = world["bodies"], world["joints"]["b"][joints]
-    return bodies["position"][b] + rotate(bodies["rotation"][b], world["joints"]["arm_b"][joints])
+@kernel
+def _find_pairs(w: World, start: int, stop: int) -> None:
+    update_pairs(w)
 
 
-def joint_shares(simulation: Simulation) -> Floats:
+@kernel
+def _collide_all(w: World, start: int, stop: int) -> None:
+    select_level(w)
+    collide(w, True)
+
+
+@kernel
+def _find_field_pulls(w: World, start: int, stop: int) -> None:
+    carry_fields(w)
+    for index in range(start, stop):
+        body = w.bodies[index]
+        body.field_pull = field_change(w, body, body.velocity, w.gravity * body.gravity_scale, w.h) / w.h
+
+
+def joint_shares(simulation: EngineHolder) -> Floats:
     """Each joint's greatest load on any one axis, as breaking last judged it, over its strength."""
     world = engine_of(simulation).world
     joints, groups, greatest = world["joints"], world["groups"][1:], np.zeros(len(world["joints"]))
@@ -56,29 +74,52 @@ def speeds(table: Table, velocity: Floats) -> Floats:
 
 
 class Inspector:
-    def __init__(self, scene: Scene, threads: int = 1) -> None:
-        self.simulation = Simulation(scene, threads=threads)
-        self._engine = engine_of(self.simulation)
-        self.world, self.pool, self._stepper = self._engine.world, self._engine.pool, self._engine.stepper
-        self.bodies, self.parts = self.world["bodies"][:-1], self._engine.bodies.parts
-        self.lag = 0.0  # seconds by which the velocities are behind the positions
+    """It takes an engine over. All islands then take the same steps."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self.world, self.pool, self.parts = engine, engine.world, engine.pool, engine.bodies.parts
+        self.bodies, self.world["finest_level"] = engine.world["bodies"], 0
+
+    @classmethod
+    def of(cls, scene: Scene) -> Inspector:
+        return cls(Engine(scene, Pool(1)))
 
     @classmethod
     def held_at(cls, scene: Scene, frame: int = 0) -> Inspector:
-        """About to take the first step after a frame, with every body awake."""
         if not isinstance(frame, int | np.integer) or frame < 0:
             raise ValueError(f"frame must be a whole number, 0 or more, not {frame!r}")
-        if _is_paused(scene, frame + 1):
-            times = [value_at(scene.frame_time, index) for index in range(frame + 1)]
-            scene = replace(scene, frame_time=Keyed(np.array([*times, Scene().frame_time])))
-        inspector = cls(scene, threads=0 if frame else 1)
-        with inspector.simulation:
+        with closing(Pool(0 if frame else 1)) as pool:
+            engine = Engine(scene, pool)
             for _ in range(frame):
-                inspector.simulation.step()
-        inspector.lag, island_nodes = float(inspector.world["h"]) / 2, inspector.world["island_nodes"]
-        island_nodes["mode"], island_nodes["rest_mode"] = np.minimum(island_nodes["mode"], DYNAMIC), DYNAMIC
-        next(inspector._engine.steps_of_next_frame(), None)
+                engine.advance()
+        return cls.held(engine)
+
+    @classmethod
+    def held(cls, engine: Engine) -> Inspector:
+        """About to take the first step of the next frame, with every body awake. A pause counts as a usual frame."""
+        inspector, frame_time = cls(engine), engine.frame_time(engine.world["frame"] + 1) or Scene().frame_time
+        assert isinstance(frame_time, float)
+        engine.begin_frame(frame_time, engine.step_count(frame_time), keeps_bodies=True)
+        inspector._command(wake_bodies)
+        engine.run(begin_step)
         return inspector
+
+    def _command(self, command: Callable[..., None]) -> None:
+        """On all the bodies that are present."""
+        run_command(self.world, self.pool, command, np.flatnonzero(self.world["island_nodes"]["mode"] != ABSENT))
+
+    @property
+    def frame(self) -> Frame:
+        return self._engine.frame()
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self._engine.notes()
+
+    @property
+    def lag(self) -> Floats:
+        """Seconds by which each body's velocity is behind its pose, as a column."""
+        return (self.bodies["velocity_lag"] * self.is_movable)[:, None]
 
     @property
     def h(self) -> float:
@@ -86,7 +127,7 @@ class Inspector:
 
     @property
     def is_movable(self) -> NDArray[np.bool_]:
-        return self.world["island_nodes"]["mode"][:-1] == DYNAMIC
+        return self.world["island_nodes"]["mode"] == DYNAMIC
 
     @property
     def velocity(self) -> Floats:
@@ -103,7 +144,7 @@ class Inspector:
         return self.world["joints"]["strength"]
 
     def origins(self) -> Floats:
-        return self._engine.bodies.origins(int(self.world["frame"]) - 1)
+        return self.bodies["position"] - rotate(self.bodies["rotation"], self.bodies["centre"] * self.bodies["scale"])
 
     def inertias(self) -> Floats:
         axes = matrices(self.bodies["rotation"]) @ self.bodies["inertia_axes"].transpose(0, 2, 1)
@@ -120,16 +161,15 @@ class Inspector:
         return roots
 
     def applied_acceleration(self) -> Floats:
-        """By gravity, fields and damping."""
-        if not len(self.bodies):
-            return np.zeros((0, 6))
-        bodies, before = self.bodies, self.velocity
-        self._stepper.begin()
-        result = (self.velocity - before) / self.world["force_dt"]
-        bodies["velocity"] = before[:, :3]
-        keep = np.repeat(np.column_stack([bodies["linear_keep"], bodies["angular_keep"]]), 3, axis=1)
-        result += before * (keep - 1) / self.h
-        result[:, :3] += bodies["gravity_scale"][:, None] * self.world["gravity"]
+        """By gravity, fields, damping and applied loads."""
+        bodies, details, applied = self.bodies, self.world["details"], self.world["applied"]
+        self._engine.run(_find_field_pulls, len(bodies))
+        keep = (1 - np.column_stack([details["linear_damping"], details["angular_damping"]])) ** self.h
+        result = self.velocity * (np.repeat(keep, 3, axis=1) - 1) / self.h
+        result[:, :3] += bodies["gravity_scale"][:, None] * self.world["gravity"] + bodies["field_pull"][:, :3]
+        if bodies["is_loaded"].any():
+            roots = self.mass_roots()
+            result += np.einsum("bij,bkj,bk->bi", roots, roots, np.hstack([applied["force"], applied["torque"]]))
         return result * np.hstack([bodies["can_move"][:, :3], bodies["can_turn"][:, :3]]) * self.is_movable[:, None]
 
     def move(self, change: Floats) -> None:
@@ -149,65 +189,58 @@ class Inspector:
 
     def look(self, reach: float = 0.0) -> Table:
         """The rows of the joints, and of the contacts that are near or within `reach`, as the bodies now stand."""
-        world, pool, h = self.world, self.pool, self.h
-        if len(self.bodies):
-            world["h"], world["gravity_margin"], padding = 0.0, reach, world["parts"]["padding"].copy()
-            pool.run(predict_all, world, len(self.bodies))
-            world["parts"]["padding"] += reach / 2
-            demand_rebuild(world)
-            update_pairs(world, pool)
-            world["parts"]["padding"] = padding
-            world["pairs"]["slack"], world["pairs"]["is_new"] = -1, True
-            collide(world, pool)
-            world["h"] = h
+        world, h, padding = self.world, self.h, self.world["parts"]["padding"].copy()
+        world["h"], world["gravity_margin"] = 0.0, reach
+        world["parts"]["padding"] += reach / 2
+        self._command(refresh_bodies)
+        self._engine.run(_find_pairs)
+        world["parts"]["padding"], world["pairs"]["is_new"] = padding, True
+        self._engine.run(_collide_all)
+        world["h"] = h
         return self._read(only_active=False)
 
     def _read(self, *, only_active: bool) -> Table:
         world, row_table = self.world, TableOwner(RowTable)
         row_table.attach("world", world.root)
-        manifolds = int(world["pairs"]["manifold_count"][: world["pair_count"]].sum())
+        pairs = np.flatnonzero(world["pairs"]["manifold_count"])
+        row_table["pairs"] = pairs[np.argsort(world["manifolds"]["key"][world["pairs"]["first_manifold"][pairs]])]
+        manifolds = int(world["pairs"]["manifold_count"].sum())
         rows = row_table.allocate("rows", GROUP_ROWS * len(world["groups"]) + ROWS_OF_MANIFOLD * manifolds)
         row_table["only_active"] = only_active
         self.pool.run(read_joints, row_table, len(world["joints"]))
-        self.pool.run(read_contacts, row_table, world["pair_count"])
+        self.pool.run(read_contacts, row_table, len(pairs))
         return rows[: row_table["count"]]
 
     def steps(self, count: int) -> Iterator[int]:
         """Sets up each of the next frame's steps, of which there are this many."""
-        self.world["may_rest"] = False
-        return self._engine.steps_of_next_frame(count)
+        frame_time = self._engine.frame_time(self.world["frame"] + 1)
+        self._engine.begin_frame(frame_time, count)
+        for step in range(count if frame_time else 0):
+            self._engine.run(begin_step, step + 1, step)
+            yield step
+        if frame_time:
+            self._engine.run(project_positions)  # one round, which only reports
+            self._engine.run(show_moving)
+        self._engine.end_frame()
 
     def begin_step(self, *, bounces: bool = True) -> Table:
         """The step's rows, for the bodies' true inertia: the solver would add some to the links of a taut chain."""
-        if len(self.bodies):
-            self.world["joints"]["force"] = self.bodies["tension"] = 0
-            self.world["has_bounce"] &= bounces
-            self._stepper.begin()
-            self._stepper.build_rows()
+        self.world["joints"]["force"] = self.bodies["tension"] = 0
+        self.world["has_bounce"] &= bounces
+        self._engine.run(prepare_step)
         return self._read(only_active=True)
 
     def solve_step(self) -> Floats:
         """The impulses that the fast kernels find."""
-        self._stepper.solver.solve(self.pool)
+        self._engine.run(solve_step)
         return self._read(only_active=True)["impulse"].copy()
 
     def finish_step(self, table: Table, impulse: Floats, velocity: Floats) -> None:
         """Takes a solution from elsewhere, breaks the joints that it overloads, and moves the bodies."""
         world, rows = self.world, self.world["groups"]["rows"]
         self.bodies["free_velocity"], self.bodies["free_spin"] = velocity[:, :3], velocity[:, 3:]
-        world["deltas"][...] = world["split_deltas"][...] = 0
+        world["deltas"][...] = world["split_deltas"][...] = world["slot_errors"][...] = 0
         is_read = np.isin(world["groups"]["joint"], table["joint"])
         is_read = is_read[:, None] & (np.arange(GROUP_ROWS) < world["groups"]["count"][:, None])
         rows["impulse"][is_read], rows["next_error_rate"] = impulse[table["joint"] >= 0], 0.0
-        self._stepper.finish()
-
-    def end_frame(self) -> None:
-        self._engine.report.review(self.world, self.pool)
-
-
-def _is_paused(scene: Scene, frame: int) -> bool:
-    """A value that is no time at all is left for the simulation to reject."""
-    try:
-        return bool(value_at(scene.frame_time, frame) == 0)
-    except (TypeError, ValueError, IndexError):
-        return False
+        self._engine.run(finish_step)

@@ -16,7 +16,7 @@ from ..constraints.contacts import (
     rolling_cone,
 )
 from ..constraints.jacobian import Jacobian, SolverValues
-from ..constraints.joints import is_working, joint_jacobian
+from ..constraints.joints import joint_jacobian
 from ..jit.kernels import inline, kernel
 from ..jit.layouts import Long
 from ..jit.records import Array, Record, local
@@ -67,6 +67,7 @@ class PlainRow(Record):
 
 class RowTable(Record):
     world: Array[World]  # one
+    pairs: Array[int]  # those to read, in order
     rows: Array[PlainRow]  # zeroed
     count: int
     patches: int
@@ -76,7 +77,7 @@ class RowTable(Record):
 @inline
 def _unscaled() -> SolverValues:
     """At rest and of unit inertia, so that a line is J itself."""
-    return SolverValues(Mat3(X_AXIS, Y_AXIS, Z_AXIS), NULL, NULL, NULL)
+    return SolverValues(Mat3(X_AXIS, Y_AXIS, Z_AXIS), NULL, NULL, NULL, 0.0, 0.0)
 
 
 @inline
@@ -93,7 +94,7 @@ def read_joints(row_table: RowTable, start: int, stop: int) -> None:
     w, reading = row_table.world[0], local(Reading)
     for index in range(start, stop):
         joint = w.joints[index]
-        if not is_working(w, joint):
+        if not joint.links:
             continue
         a, b = w.bodies[joint.a], w.bodies[joint.b]
         read_joint(joint, b.position - a.position, a.rotation, b.rotation, reading)
@@ -151,7 +152,8 @@ def _add_manifold(row_table: RowTable, manifold: Manifold, pair: int) -> None:
 @kernel
 def read_contacts(row_table: RowTable, start: int, stop: int) -> None:
     w = row_table.world[0]
-    for index in range(start, stop):
+    for place in range(start, stop):
+        index = row_table.pairs[place]
         pair = w.pairs[index]
         is_solved = max(w.island_nodes[pair.body_a].slot, w.island_nodes[pair.body_b].slot) >= 0
         for k in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):

@@ -40,7 +40,7 @@ def sums(groups: Ints, values: Floats, count: int) -> Floats:
 
 
 def centres_of_mass(scene: Scene) -> Floats:
-    return Inspector(scene).bodies["position"].copy()
+    return Inspector.of(scene).bodies["position"].copy()
 
 
 def touches(scene: Scene, *, gap: float = 0.0) -> Touches:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..maths.rotations import matrices, normalised
 from ..model.keyed import Keyed
-from ..model.limits import MOST_TRIANGLES
+from ..model.limits import MOST_PARTS, MOST_TRIANGLES, MOST_VERTEX_FRAMES
 from ..model.motion import Floats
 from ..model.scene import Box, Capsule, Compound, Cone, Cylinder, Hull, Mesh, Shape, Sphere
 from .geometry import BOX, CONE, CYLINDER, HULL, MESH, POINT, SEGMENT
@@ -85,13 +85,14 @@ class Catalogue:
             Entry(CONE, Surface(np.vstack([_outline(-1), (0, 0, 1)]), _NO_TRIANGLES), CONE_MOMENTS),
         ]
         self._triangles = 0
-        self._pieces: dict[int, list[Piece]] = {}
+        self._pieces: dict[int, tuple[Shape, list[Piece]]] = {}  # the shape is kept, or another could take its id
 
     def pieces(self, shape: Shape) -> list[Piece]:
         """Raises ValueError, with a phrase about "its" shape, if that is unusable."""
         if id(shape) not in self._pieces:
-            self._pieces[id(shape)] = self._flatten(shape) if isinstance(shape, Compound) else [self._piece(shape)]
-        return self._pieces[id(shape)]
+            pieces = self._flatten(shape) if isinstance(shape, Compound) else [self._piece(shape)]
+            self._pieces[id(shape)] = shape, pieces
+        return self._pieces[id(shape)][1]
 
     def _flatten(self, compound: Compound) -> list[Piece]:
         pieces = []
@@ -101,6 +102,8 @@ class Catalogue:
                 raise ValueError("a part's rotation and scale must not be all zeros")
             basis = matrices(normalised(rotation.astype(float))) * thickened(scale.astype(float))
             offset, (margin,) = _numbers(part.position, (3,), "a part's position"), _lengths("margin", part.margin)
+            if len(pieces) + len(self.pieces(part.shape)) > MOST_PARTS:
+                raise ValueError(f"its compound passes the limit of {MOST_PARTS:,} parts; simplify it")
             pieces += [
                 replace(
                     piece,
@@ -145,13 +148,15 @@ class Catalogue:
 
     def _mesh(self, mesh: Mesh) -> Piece:
         frames = mesh.vertices.values if isinstance(mesh.vertices, Keyed) else np.asarray(mesh.vertices)[None]
+        if frames.size > 3 * MOST_VERTEX_FRAMES:
+            raise ValueError(f"its mesh passes the limit of {MOST_VERTEX_FRAMES:,} vertices × frames; simplify it")
         frames = _numbers(frames, (-1, -1, 3), "its mesh's vertices, on each frame,")
         triangles = _numbers(mesh.triangles, (-1, 3), "its mesh's triangles")
         if triangles.dtype.kind == "f" or triangles.min() < 0 or triangles.max() >= frames.shape[1]:
             raise ValueError("its mesh's triangles must be indices of its vertices")
-        self._triangles += len(triangles)
-        if self._triangles > MOST_TRIANGLES:
+        if self._triangles + len(triangles) > MOST_TRIANGLES:
             raise ValueError(f"its mesh takes the scene past the limit of {MOST_TRIANGLES:,} triangles; simplify it")
+        self._triangles += len(triangles)
         surface = mesh_surface(frames, triangles.astype(np.int64))
         a, b, c = surface.vertices[surface.triangles.T]
         if not len(a) or (len(frames) == 1 and not np.cross(b - a, c - a).any()):

@@ -24,6 +24,7 @@ class Geometry(Record):
     node_count: int
     winding: int  # of a closed mesh: 1 if its triangles turn anticlockwise from outside, else -1. 0 if it is open
     deforms: bool
+    has_tree: bool
 
 
 class HalfEdge(Record):
@@ -49,7 +50,7 @@ class Triangle(Record):
 class Shapes(Record):
     geometries: Array[Geometry]
     vertices: Array[Vec3]  # at the start of the frame
-    vertex_velocities: Array[Vec3]  # as long as `vertices` if any mesh deforms
+    vertex_velocities: Array[Vec3]  # up to those of the last mesh that deforms
     first_half_edge: Array[int]  # by vertex, with an end mark
     half_edges: Array[HalfEdge]
     faces: Array[Face]
@@ -57,5 +58,4 @@ class Shapes(Record):
     triangles: Array[Triangle]
     nodes: Array[Node]
     leaves: Array[Leaf]  # by triangle
-    has_trees: bool
     frame_time: float

@@ -15,11 +15,12 @@ def fit_mesh_trees(shapes: Shapes, start: int, stop: int) -> None:
     """The boxes of a deforming mesh hold its triangles throughout the frame."""
     for index in range(start, stop):
         geometry = shapes.geometries[index]
-        if geometry.kind != MESH or (shapes.has_trees and not geometry.deforms):
+        if geometry.kind != MESH or (geometry.has_tree and not geometry.deforms):
             continue
         leaves = view(shapes.leaves, geometry.first_triangle, geometry.triangle_count)
         nodes = view(shapes.nodes, geometry.first_node, geometry.node_count)
-        if not shapes.has_trees:
+        if not geometry.has_tree:
+            geometry.has_tree = True
             arrange(leaves)
             link(leaves, nodes)
         for rank in range(len(leaves)):

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ..jit.pool import Pool
-from ..jit.tables import TableOwner
-from ..maths.tree import node_count
+from ..jit.tables import Table, TableOwner
+from ..maths.tree import count_nodes
 from ..model.motion import Floats
-from .catalogue import Entry
+from .catalogue import Catalogue, Entry
 from .geometry import CONE, CYLINDER, MESH, Shapes
 from .mesh_trees import fit_mesh_trees
 from .surface import Ints
@@ -20,102 +23,134 @@ def firsts(counts: Ints) -> Ints:
     return np.cumsum(counts) - counts
 
 
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """The indices of all these runs, end to end."""
+    return np.repeat(starts - firsts(counts), counts) + np.arange(counts.sum())
+
+
+_MEASURES = [("kind", int), ("volume", float), ("radius", float), ("speed", float), ("spread", float, (3, 3))]
+_MEASURES += [(name, float, (3,)) for name in ("centroid", "middle", "half")]
+
+
 class ShapeTables:
-    """Its arrays have a row for each entry. Boxes and radii are in the entry's own coordinates."""
+    """Geometry is only ever added, so the copies of a world share it."""
 
-    def __init__(self, entries: list[Entry], pool: Pool) -> None:
-        self.memory, self.entries = TableOwner(Shapes), entries
-        self.kind = np.array([entry.kind for entry in entries])
-        self.volume = np.array([entry.moments.volume for entry in entries])
-        self.centroid = np.array([entry.moments.centroid for entry in entries])
-        self.spread = np.array([entry.moments.spread for entry in entries])
-        self.middle, self.half = np.zeros((2, len(entries), 3))
-        self.radius, self.speed = np.zeros((2, len(entries)))
-        self.deforming = [index for index, entry in enumerate(entries) if entry.surface.frames is not None]
-        for index, entry in enumerate(entries):
+    def __init__(self, pool: Pool) -> None:
+        self.catalogue, self.memory, self._pool = Catalogue(), TableOwner(Shapes), pool
+        self.entries, self._measures = self.catalogue.entries, Table(_MEASURES)
+        self._posed: dict[int, tuple[int, float]] = {}  # the frame that each deforming mesh is laid out for
+        self.memory.extend("first_half_edge", 1)
+
+    def __deepcopy__(self, memo: Any) -> ShapeTables:
+        return self
+
+    @property
+    def measures(self) -> NDArray[Any]:
+        """A row for each entry. Boxes and radii are in the entry's own coordinates."""
+        return self._measures.items
+
+    def take_new_entries(self) -> None:
+        first = len(self.measures)
+        entries = self.entries[first:]
+        if not entries:
+            return
+        rows = self._measures.extend(len(entries))
+        rows["kind"] = [entry.kind for entry in entries]
+        for name in ("volume", "centroid", "spread"):
+            rows[name] = [getattr(entry.moments, name) for entry in entries]
+        for index, entry in enumerate(entries, first):
             self._bound(index, entry.surface.vertices)
-        self.radius[np.isin(self.kind, (CYLINDER, CONE))] = np.sqrt(2)
-        self._fill()
-        if (self.kind == MESH).any():
-            pool.run(fit_mesh_trees, self.memory, len(entries), 1)
-        self.memory["has_trees"] = True
+        rows["radius"][np.isin(rows["kind"], (CYLINDER, CONE))] = np.sqrt(2)
+        self._fill(entries, rows["kind"])
+        if (rows["kind"] == MESH).any():
+            self._pool.run(fit_mesh_trees, self.memory, len(self.entries), 1, start=first)
 
-    def deform(self, frame: int, frame_time: float, pool: Pool) -> None:
-        """For the step that ends at this frame."""
-        for index in self.deforming:
-            surface, first = self.entries[index].surface, self.memory["geometries"]["first_vertex"][index]
-            start, end = surface.vertices_at(frame - 1), surface.vertices_at(frame)
-            velocities = (end - start) / frame_time
-            self.memory["vertices"][first : first + len(start)] = start
-            self.memory["vertex_velocities"][first : first + len(start)] = velocities
-            self.speed[index] = np.linalg.norm(velocities, axis=1).max()
-            self._bound(index, np.vstack([start, end]))
-        self.memory["frame_time"] = frame_time
-        pool.run(fit_mesh_trees, self.memory, len(self.entries), 1)
+    def deform(self, index: int, frame: int, frame_time: float) -> None:
+        """Lays a deforming mesh out for the step that ends at this frame. A pause shows the frame itself."""
+        if self._posed.get(index) == (frame, frame_time):
+            return
+        surface, first = self.entries[index].surface, self.memory["geometries"]["first_vertex"][index]
+        start, end = surface.vertices_at(frame - 1 if frame_time else frame), surface.vertices_at(frame)
+        velocities = (end - start) / (frame_time or 1.0)
+        self.memory["vertices"][first : first + len(start)] = start
+        self.memory["vertex_velocities"][first : first + len(start)] = velocities
+        self.measures["speed"][index] = np.linalg.norm(velocities, axis=1).max()
+        self._bound(index, np.vstack([start, end]))
+        self.memory["frame_time"], self._posed[index] = frame_time, (frame, frame_time)
+        self._pool.run(fit_mesh_trees, self.memory, index + 1, start=index)
 
     def _bound(self, index: int, points: Floats) -> None:
-        low, high = points.min(0), points.max(0)
-        self.middle[index], self.half[index] = (low + high) / 2, (high - low) / 2
-        self.radius[index] = np.sqrt(np.square(points - self.middle[index]).sum(1).max())
+        low, high, row = points.min(0), points.max(0), self.measures[index]
+        row["middle"], row["half"] = (low + high) / 2, (high - low) / 2
+        row["radius"] = np.sqrt(np.square(points - row["middle"]).sum(1).max())
 
-    def _fill(self) -> None:
-        memory, surfaces = self.memory, [entry.surface for entry in self.entries]
-        table = memory.allocate("geometries", len(surfaces))
-        table["kind"], table["winding"] = self.kind, [entry.winding for entry in self.entries]
-        table["deforms"][self.deforming] = True
+    def _append(self, name: str, count: int) -> tuple[int, NDArray[Any]]:
+        """The place of the new rows, and the rows."""
+        return len(self.memory[name]), self.memory.extend(name, count)
+
+    def _fill(self, entries: list[Entry], kinds: Ints) -> None:
+        """The helpers number vertices from the first new one."""
+        memory, surfaces = self.memory, [entry.surface for entry in entries]
+        vertices = np.concatenate([surface.vertices for surface in surfaces])
+        first_vertex, rows = self._append("vertices", len(vertices))
+        rows[...], table = vertices, memory.extend("geometries", len(entries))
+        table["kind"], table["winding"] = kinds, [entry.winding for entry in entries]
+        table["deforms"] = [surface.frames is not None for surface in surfaces]
         table["vertex_count"] = [len(surface.vertices) for surface in surfaces]
-        table["first_vertex"] = firsts(table["vertex_count"])
-        memory["vertices"] = np.concatenate([surface.vertices for surface in surfaces])
-        memory.allocate("vertex_velocities", len(memory["vertices"]) if self.deforming else 0)
+        starts = firsts(table["vertex_count"])
+        table["first_vertex"] = first_vertex + starts
+        if table["deforms"].any():
+            memory.extend("vertex_velocities", len(memory["vertices"]) - len(memory["vertex_velocities"]))
 
         counts = np.array([len(surface.triangles) for surface in surfaces])
         owner = np.repeat(np.arange(len(surfaces)), counts)
-        triangles = np.concatenate([surface.triangles for surface in surfaces]) + table["first_vertex"][owner, None]
-        in_mesh = self.kind[owner] == MESH
-        normals = np.concatenate([surface.normals for surface in surfaces if surface.normals is not None])
-        hull_edges = self._fill_hulls(triangles[~in_mesh], normals, owner[~in_mesh])
-        mesh_edges = self._fill_meshes(triangles[in_mesh], counts * (self.kind == MESH))
+        triangles = np.concatenate([surface.triangles for surface in surfaces]) + starts[owner, None]
+        in_mesh, edges = kinds[owner] == MESH, [np.empty((0, 4), np.int64)]
+        if not in_mesh.all():
+            normals = np.concatenate([surface.normals for surface in surfaces if surface.normals is not None])
+            edges.append(self._fill_hulls(table, vertices, triangles[~in_mesh], normals, owner[~in_mesh]))
+        if in_mesh.any():
+            edges.append(self._fill_meshes(table, vertices, triangles[in_mesh], counts * (kinds == MESH)))
 
-        half_edges = np.concatenate([hull_edges, mesh_edges])
-        half_edges = np.concatenate([half_edges, half_edges[:, [1, 0, 3, 2]]])
-        start, *columns = half_edges[np.unique(half_edges[:, 0] << 32 | half_edges[:, 1], return_index=True)[1]].T
-        rows = memory.allocate("half_edges", len(start))
-        rows["vertex"], rows["left_face"], rows["right_face"] = columns
-        memory["first_half_edge"] = np.searchsorted(start, np.arange(len(memory["vertices"]) + 1))
+        both = np.concatenate([*edges, *(part[:, [1, 0, 3, 2]] for part in edges)])
+        start, end, left, right = both[np.unique(both[:, 0] << 32 | both[:, 1], return_index=True)[1]].T
+        first_edge, rows = self._append("half_edges", len(start))
+        rows["vertex"], rows["left_face"], rows["right_face"] = first_vertex + end, left, right
+        stops = first_edge + np.searchsorted(start, 1 + np.arange(len(vertices)))
+        memory.extend("first_half_edge", len(vertices))[...] = stops
 
-    def _fill_hulls(self, triangles: Ints, normals: Floats, owner: Ints) -> Ints:
+    def _fill_hulls(self, table: NDArray[Any], vertices: Floats, triangles: Ints, normals: Floats, owner: Ints) -> Ints:
         """Returns each half-edge's two ends and two faces."""
-        memory, table, mates = self.memory, self.memory["geometries"], edge_mates(triangles)
+        mates = edge_mates(triangles)
         leaders, faces = np.unique(face_labels(normals, mates), return_inverse=True)
-        a, b, c = memory["vertices"][triangles.T]
+        a, b, c = vertices[triangles.T]
         face_normals = np.zeros((len(leaders), 3))
         np.add.at(face_normals, faces, normals * (np.linalg.norm(np.cross(b - a, c - a), axis=1) + 1e-100)[:, None])
         face_normals /= np.linalg.norm(face_normals, axis=1, keepdims=True)
-        memory["corners"], counts = face_rims(memory["vertices"], triangles, mates, faces, face_normals)
-        rows = memory.allocate("faces", len(leaders))
-        rows["normal"], rows["first_corner"], rows["corner_count"] = face_normals, firsts(counts), counts
+        corners, counts = face_rims(vertices, triangles, mates, faces, face_normals)
+        first_corner, rows = self._append("corners", len(corners))
+        rows[...] = table["first_vertex"][0] + corners
+        first_face, rows = self._append("faces", len(leaders))
+        rows["normal"], rows["first_corner"], rows["corner_count"] = face_normals, first_corner + firsts(counts), counts
         table["face_count"] = np.bincount(owner[leaders], minlength=len(table))
-        table["first_face"] = firsts(table["face_count"])
+        table["first_face"], faces = first_face + firsts(table["face_count"]), first_face + faces
         return np.column_stack([*edge_ends(triangles), np.repeat(faces, 3), faces[mates // 3]])
 
-    def _fill_meshes(self, triangles: Ints, counts: Ints) -> Ints:
+    def _fill_meshes(self, table: NDArray[Any], vertices: Floats, triangles: Ints, counts: Ints) -> Ints:
         """Returns each half-edge's two ends, and no faces."""
-        memory, table = self.memory, self.memory["geometries"]
-        if not len(triangles):
-            return np.empty((0, 4), np.int64)
-        table["triangle_count"], table["first_triangle"] = counts, firsts(counts)
-        table["node_count"] = [node_count(int(count)) if count else 0 for count in counts]
-        table["first_node"] = firsts(table["node_count"])
-        memory.allocate("nodes", int(table["node_count"].sum()))
-        leaves = memory.allocate("leaves", len(triangles))
-        leaves["centre"][:, :3], leaves["item"] = memory["vertices"][triangles].mean(1), np.arange(len(triangles))
+        first_triangle, rows = self._append("triangles", len(triangles))
+        table["triangle_count"], table["first_triangle"] = counts, first_triangle + firsts(counts)
+        table["node_count"] = [count_nodes.py_func(int(count)) if count else 0 for count in counts]  # type: ignore[attr-defined]
+        table["first_node"] = self._append("nodes", table["node_count"].sum())[0] + firsts(table["node_count"])
+        leaves = self.memory.extend("leaves", len(triangles))
+        leaves["centre"][:, :3], leaves["item"] = (
+            vertices[triangles].mean(1),
+            first_triangle + np.arange(len(triangles)),
+        )
 
         mates, edges = edge_mates(triangles), np.arange(triangles.size)
-        rows = memory.allocate("triangles", len(triangles))
-        rows["corners"] = triangles
-        rows["opposites"] = np.where(mates == edges, -1, np.roll(triangles, 1, axis=1).reshape(-1)[mates]).reshape(
-            -1, 3
-        )
+        rows["corners"] = corners = table["first_vertex"][0] + triangles
+        rows["opposites"] = np.where(mates == edges, -1, np.roll(corners, 1, axis=1).reshape(-1)[mates]).reshape(-1, 3)
         owns_corner = np.zeros(triangles.size, bool)
         owns_corner[np.unique(triangles, return_index=True)[1]] = True
         rows["owned"] = np.hstack([owns_corner.reshape(-1, 3), (mates <= edges).reshape(-1, 3)]) @ (1 << np.arange(6))

@@ -5,189 +5,146 @@ Who solves a batch has no effect on the result.
 
 from __future__ import annotations
 
-import numpy as np
-
-from ..islands.methods import starts_exactly
-from ..jit.atomics import atomic_add, atomic_load, atomic_replace, atomic_store
+from ..islands.batches import starts_exactly
+from ..islands.graph import constraint_key
+from ..jit.atomics import atomic_add, atomic_load
 from ..jit.kernels import address_of, inline, kernel
 from ..jit.layouts import Long
-from ..jit.pool import Pool, parallel_for
-from ..jit.records import Array, Record, place_of
-from ..jit.tables import TableOwner
-from ..jit.vectors import LANES
+from ..jit.records import Array, Record, record_at, reserve
+from ..maths.lists import KeyedList, append_keyed, sort_by_key
 from ..world.islands import Batch
-from ..world.tolerances import LARGE_ISLAND
-from ..world.world import World
+from ..world.world import Worker, World, run_on_workers, worker_of
 from .direct.exact import solve_exactly
 from .direct.system import System
-from .iterative.pgs import OPENING_SETTLED, solve_by_pgs
+from .iterative.pgs import solve_by_pgs
 from .iterative.wide import PgsContext
+from .regions import (
+    BY_ANY,
+    BY_JOINTS,
+    BY_LOAD,
+    HARD_BUDGET,
+    Regions,
+    budget_of,
+    counts_as_edge,
+    find_regions,
+    may_afford,
+    note_cost,
+    solve_region,
+)
 
-LEAST_SHARED_CONSTRAINTS = 1024  # a smaller batch is quicker on one thread
-MOST_UNSHARED_CONSTRAINTS = 4096  # bounds each thread's room
-UNSOLVED = 0.02  # the residual, in slops a step, beyond which PGS has failed
-ROWS_FOR_EACH_CONSTRAINT = 12  # six of a joint or four points, and two cones
+LEAST_QUEUED = 256  # constraints; smaller batches are left to fill the gaps
+LEAST_SHARED, MOST_UNSHARED = 1024, 4096  # a smaller batch is quicker on one thread, and a larger one on all
 
 
-class Worker(Record):
-    """One thread's room."""
+class SolverScratch(Record):
+    """One thread's room. Nothing in it outlives a solve."""
 
-    pgs: Array[PgsContext]  # one
-    system: Array[System]  # one
-
-
-class SolverContext(Record):
-    world: Array[World]  # one
-    workers: Array[Worker]
-    in_use: Array[Long]  # by bench
-    queue: Array[int]  # the crowds that one thread solves, largest first
-    queue_length: int
+    pgs: PgsContext
+    system: System
+    regions: Regions
+    # Only the pool's owner uses these.
+    queue: KeyedList  # the large batches, largest first
     queue_cursor: Array[Long]  # one
-    shared_constraints: int  # from which a batch is solved on all threads
-    wanted_constraints: int  # by the largest batch that may be solved exactly
-    wanted_budget: int
-    is_done: bool
-
-
-@kernel
-def _iterate_once(worker: Worker, batch: Batch, is_shared: bool) -> None:
-    worker.pgs[0].is_shared = is_shared
-    batch.is_done = solve_by_pgs(worker.pgs[0], batch)
-    if batch.is_done and batch.budget:
-        is_unsolved = batch.residual > (OPENING_SETTLED if batch.is_opening else UNSOLVED)
-        if is_unsolved and not (batch.is_jointed or starts_exactly(batch)):
-            batch.is_exact = solve_exactly(worker.system[0], batch, False)
-        elif batch.is_jointed:
-            solve_exactly(worker.system[0], batch, True)
-
-
-@kernel
-def _solve_on(context: SolverContext, worker: Worker, batch: Batch) -> None:
-    if not batch.is_done and starts_exactly(batch):
-        batch.is_done = batch.is_exact = solve_exactly(worker.system[0], batch, False)
-    if not batch.is_done and batch.constraints < context.shared_constraints:
-        _iterate_once(worker, batch, False)
+    shared_size: int  # constraints from which a batch is solved on all threads
 
 
 @inline
-def _is_queued(context: SolverContext, batch: Batch) -> bool:
-    return batch.is_large and batch.constraints < context.shared_constraints
+def scratch_of(worker: Worker) -> SolverScratch:
+    return record_at(SolverScratch, worker.solver)
 
 
 @kernel
-def _solve_alone(context: SolverContext, start: int, stop: int) -> None:
-    """The queue goes first, so that small batches are left to fill the gaps."""
-    batches, seat = context.world[0].batches, 0
-    while not atomic_replace(context.in_use, seat, 0, 1):
-        seat = (seat + 1) % len(context.workers)
-    while atomic_load(context.queue_cursor, 0) < context.queue_length:
-        place = atomic_add(context.queue_cursor, 0, 1)
-        if place < context.queue_length:
-            _solve_on(context, context.workers[seat], batches[context.queue[place]])
-    for index in range(start, stop):
-        if not _is_queued(context, batches[index]):
-            _solve_on(context, context.workers[seat], batches[index])
-    atomic_store(context.in_use, seat, 0)
-
-
-@inline
-def _plan(context: SolverContext) -> None:
-    w, waiting = context.world[0], 0
-    for index in range(w.batch_count):
-        waiting += 0 if w.batches[index].is_done else w.batches[index].constraints
-    context.shared_constraints = min(
-        max(waiting // w.job[0].threads, LEAST_SHARED_CONSTRAINTS), MOST_UNSHARED_CONSTRAINTS
-    )
-    context.queue_length, context.queue_cursor[0] = 0, 0
-    for index in range(w.batch_count):
-        if _is_queued(context, w.batches[index]):
-            place = context.queue_length
-            while place > 0 and w.batches[context.queue[place - 1]].constraints < w.batches[index].constraints:
-                context.queue[place] = context.queue[place - 1]
-                place -= 1
-            context.queue[place], context.queue_length = index, context.queue_length + 1
+def _solve_whole(system: System, batch: Batch) -> None:
+    """Tries the exact solve in place of PGS."""
+    w, edges, budget, system.chosen.count = system.world[0], 0, budget_of(batch.bodies, True), 0
+    for index in range(batch.first_constraint, batch.first_constraint + batch.constraints):
+        append_keyed(system.chosen, constraint_key(w, w.constraints[index]), index)
+        edges += counts_as_edge(w, w.constraints[index])
+    factorisations = solve_exactly(system, budget, False) if may_afford(batch.bodies, edges, budget) else -1
+    batch.is_exact = factorisations >= 0
+    w.tune[24] += max(factorisations, 0) * batch.bodies
+    if not w.is_projecting:
+        note_cost(w, w.islands[batch.island], factorisations)
 
 
 @kernel
-def solve_batches(context: SolverContext, start: int, stop: int) -> None:
-    """Leaves undone what it has no room for."""
-    w, context.is_done = context.world[0], False
-    for index in range(w.batch_count):
-        batch = w.batches[index]
-        if batch.budget:
-            context.wanted_constraints = max(context.wanted_constraints, batch.constraints + 1)
-            context.wanted_budget = max(context.wanted_budget, batch.budget + batch.constraints)
-    system = context.workers[0].system[0]
-    if context.wanted_constraints > len(system.constraint_edges) or context.wanted_budget > len(system.blocks):
+def _solve_regions(worker: Worker, start: int, stop: int) -> None:
+    """Those that the pool's owner has found."""
+    found = scratch_of(worker_of(worker.world[0], 0)).regions
+    for k in range(start, stop):
+        solve_region(found, scratch_of(worker).system, found.chosen.items[k])
+
+
+@kernel
+def _follow_pgs(w: World, scratch: SolverScratch, index: int, connection: int) -> None:
+    found = scratch.regions
+    island = w.islands[max(w.batches[index].island, 0)]
+    is_own = w.batches[index].island >= 0
+    if is_own and island.futile >> connection & 1:
         return
-    _plan(context)
-    parallel_for(w.job[0], address_of(_solve_alone), place_of(context), 0, w.batch_count, 1 + w.batch_count // 256)
-    context.is_done = True
-    for index in range(w.batch_count):
-        batch = w.batches[index]
-        if not batch.is_done and batch.constraints >= context.shared_constraints:
-            _iterate_once(context.workers[0], batch, True)
-        context.is_done &= batch.is_done
+    find_regions(found, index, connection)
+    if is_own and not found.chosen.count:
+        island.futile |= 1 << connection
+    if scratch.pgs.is_shared:
+        run_on_workers(w, address_of(_solve_regions), 0, found.chosen.count, 1)
+    else:
+        for k in range(found.chosen.count):
+            solve_region(found, scratch.system, found.chosen.items[k])
 
 
-class Solver:
-    """Owns the scratch memory, none of which outlives a step."""
+@inline
+def _is_unsolved(w: World, batch: Batch) -> bool:
+    for slot in range(batch.first_slot, batch.first_slot + batch.bodies):
+        if w.slot_errors[slot].excess > w.tune[12]:
+            return True
+    return False
 
-    def __init__(self, world: TableOwner, threads: int) -> None:
-        self._world, self._context = world, TableOwner(SolverContext)
-        self._pgs_contexts = [TableOwner(PgsContext) for _ in range(threads)]
-        self._systems = [TableOwner(System) for _ in range(threads)]
-        for memory in (self._context, *self._pgs_contexts, *self._systems):
-            memory.attach("world", world.root)
-        self._context.allocate("in_use", threads)
-        self._context.allocate("queue_cursor", 1)
-        workers = self._context.allocate("workers", threads)
-        workers["pgs"] = [(pgs.address, 1) for pgs in self._pgs_contexts]
-        workers["system"] = [(system.address, 1) for system in self._systems]
-        lanes, split_lanes = (world[name].view(np.float32).reshape(-1, LANES) for name in ("deltas", "split_deltas"))
-        previous = self._pgs_contexts[0].allocate("previous_deltas", len(lanes))
-        for pgs in self._pgs_contexts:
-            pgs.attach("solved_lanes", lanes)
-            pgs.attach("split_lanes", split_lanes)
-            pgs.attach("previous_deltas", previous)
-            pgs.allocate("taken", len(lanes))
-            pgs.allocate("keys", MOST_UNSHARED_CONSTRAINTS)
 
-    def solve(self, pool: Pool) -> None:
-        if not self._world["batch_count"]:
+@kernel
+def _solve(w: World, scratch: SolverScratch, index: int, is_shared: bool) -> None:
+    batch, is_tried = w.batches[index], False
+    if batch.island >= 0 and starts_exactly(w.islands[batch.island]):
+        _solve_whole(scratch.system, batch)
+        if batch.is_exact:
             return
-        self._pgs_contexts[0].reserve("keys", len(self._world["constraints"]))
-        self._context.reserve("queue", len(self._world["constraints"]) // LARGE_ISLAND + 1)
-        while True:
-            pool.run(solve_batches, self._context, 1)
-            if self._context["is_done"]:
-                return
-            self._grow()
+        is_tried = True
+    scratch.pgs.is_shared = is_shared
+    solve_by_pgs(scratch.pgs, batch)
+    if batch.island >= 0 and w.islands[batch.island].joint_constraints:
+        _follow_pgs(w, scratch, index, BY_JOINTS)
+    if not is_tried and batch.constraints <= HARD_BUDGET and _is_unsolved(w, batch):
+        _follow_pgs(w, scratch, index, BY_ANY)
+    if batch.island >= 0 and _is_unsolved(w, batch):
+        _follow_pgs(w, scratch, index, BY_LOAD)
 
-    def _grow(self) -> None:
-        for pgs in self._pgs_contexts:
-            pgs.reserve("contacts", pgs["wanted_contacts"])
-            pgs.reserve("joints", pgs["wanted_joints"])
-            if self._world["has_rolling"] and len(pgs["rolling"]) < len(pgs["contacts"]):
-                pgs.allocate("rolling", len(pgs["contacts"]))
-            for name in ("lane_indices", "residuals"):
-                pgs.reserve(name, len(pgs["contacts"]) + len(pgs["joints"]))
-        for system in self._systems:
-            system.reserve("constraint_edges", self._context["wanted_constraints"])
-            system.reserve("blocks", self._context["wanted_budget"])
-            constraints, edges = len(system["constraint_edges"]), len(system["blocks"])
-            sizes = {
-                "unknowns": constraints + 1,
-                "order": constraints,
-                "buckets": constraints + 1,
-                "cones": 2 * constraints,
-                "columns": edges,
-            }
-            sizes |= {
-                "rows": ROWS_FOR_EACH_CONSTRAINT * constraints,
-                "links": 2 * edges,
-                "bucket_links": edges,
-                "updates": edges,
-            }
-            for name, size in sizes.items():
-                system.reserve(name, size)
+
+@kernel
+def _solve_alone(worker: Worker, start: int, stop: int) -> None:
+    w = worker.world[0]
+    first = scratch_of(worker_of(w, 0))
+    while atomic_load(first.queue_cursor, 0) < first.queue.count:
+        place = atomic_add(first.queue_cursor, 0, 1)
+        if place < first.queue.count:
+            _solve(w, scratch_of(worker), first.queue.items[place].item, False)
+    for index in range(start, stop):
+        if w.batches[index].constraints < LEAST_QUEUED:
+            _solve(w, scratch_of(worker), index, False)
+
+
+@kernel
+def solve_batches(w: World) -> None:
+    """Those of the selection."""
+    scratch, waiting = scratch_of(worker_of(w, 0)), 0
+    for index in range(w.first_batch, w.batch_count):
+        waiting += w.batches[index].constraints
+    scratch.shared_size = min(max(waiting // w.job[0].threads, LEAST_SHARED), MOST_UNSHARED)
+    reserve(scratch, "queue_cursor", 1)
+    scratch.queue.count, scratch.queue_cursor[0] = 0, 0
+    for index in range(w.first_batch, w.batch_count):
+        if LEAST_QUEUED <= w.batches[index].constraints < scratch.shared_size:
+            append_keyed(scratch.queue, -w.batches[index].constraints, index)
+    sort_by_key(scratch.queue)
+    run_on_workers(w, address_of(_solve_alone), w.first_batch, w.batch_count, 1 + w.batch_count // 256)
+    for index in range(w.first_batch, w.batch_count):
+        if w.batches[index].constraints >= scratch.shared_size:
+            _solve(w, scratch, index, True)

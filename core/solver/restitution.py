@@ -12,15 +12,17 @@ from typing import Annotated
 from ..constraints.contacts import cone_mass, friction_cone, least_speed, point_jacobian, within
 from ..constraints.jacobian import Jacobian, coupling, values_of
 from ..jit.kernels import inline, kernel
-from ..jit.records import Array, Record, local
-from ..jit.vectors import Vec3, dot
+from ..jit.records import Array, Record, local, view
+from ..jit.vectors import Vec3, dot, lowest_bit
 from ..maths.algebra import HUGE, NULL, TINY, apply, length
+from ..maths.lists import append, append_keyed, sort_by_key
 from ..world.bodies import DYNAMIC
 from ..world.contacts import MAX_POINTS, Manifold
+from ..world.islands import COLOURS, Batch
 from ..world.tolerances import BOUNCE_STEPS, SLOP
-from ..world.world import World
+from ..world.world import Worker, World
 
-MAX_PASSES = 256
+MAX_ROUNDS = 256
 PAIR_ITERATIONS = 24
 
 
@@ -112,28 +114,53 @@ def _bounce(w: World, manifold: Manifold) -> bool:
     return True
 
 
+@inline
+def _list_bouncy(worker: Worker, batch: Batch) -> None:
+    """Colour by colour, as the order within one does not matter; and those without a colour by their keys."""
+    w, bouncy, uncoloured, colours = worker.world[0], worker.pairs, worker.changes, 0
+    constraints, found = view(w.constraints, batch.first_constraint, batch.constraints), worker.new_pairs
+    bouncy.count, found.count = 0, 0
+    for k in range(batch.constraints):
+        constraint = constraints[k]
+        if constraint.points and w.manifolds[constraint.item].restitution > 0:
+            if constraint.colour < COLOURS:
+                colours |= 1 << constraint.colour
+                append(found, k)
+            else:
+                append_keyed(uncoloured, w.manifolds[constraint.item].key, constraint.item)
+    while colours:
+        colour, colours = lowest_bit(colours), colours & colours - 1
+        for k in range(found.count):
+            if constraints[found.items[k]].colour == colour:
+                append(bouncy, constraints[found.items[k]].item)
+    sort_by_key(uncoloured)
+    for k in range(uncoloured.count):
+        append(bouncy, uncoloured.items[k].item)
+    uncoloured.count = 0
+
+
 @kernel
-def bounce_all(w: World, start: int, stop: int) -> None:
-    for index in range(w.batch_count):
-        batch, passes = w.batches[index], 0
-        for slot in range(batch.first_slot, batch.first_slot + batch.bodies):
+def bounce_batches(worker: Worker, start: int, stop: int) -> None:
+    w, bouncy = worker.world[0], worker.pairs
+    for index in range(start, stop):
+        batch, rounds, has_bounced = w.batches[index], 0, True
+        _list_bouncy(worker, batch)
+        for slot in range(batch.first_slot, batch.first_slot + (batch.bodies if bouncy.count else 0)):
             w.island_nodes[w.slot_bodies[slot]].bounced_in = -1
-        has_bounced = True
-        while has_bounced and passes < MAX_PASSES:
+        while has_bounced and rounds < MAX_ROUNDS:
             has_bounced = False
-            for k in range(batch.first_constraint, batch.first_constraint + batch.constraints):
-                if w.constraints[k].points:
-                    manifold = w.manifolds[w.constraints[k].item]
-                    a, b = w.island_nodes[manifold.a], w.island_nodes[manifold.b]
-                    bounced_in = max(a.bounced_in if a.slot >= 0 else -1, b.bounced_in if b.slot >= 0 else -1)
-                    if manifold.restitution > 0 and bounced_in >= passes - 1 and _bounce(w, manifold):
-                        a.bounced_in, b.bounced_in, has_bounced = passes, passes, True
-            passes += 1
+            for k in range(bouncy.count):
+                manifold = w.manifolds[bouncy.items[k]]
+                a, b = w.island_nodes[manifold.a], w.island_nodes[manifold.b]
+                bounced_in = max(a.bounced_in if a.slot >= 0 else -1, b.bounced_in if b.slot >= 0 else -1)
+                if bounced_in >= rounds - 1 and _bounce(w, manifold):
+                    a.bounced_in, b.bounced_in, has_bounced = rounds, rounds, True
+            rounds += 1
 
         # The main solve keeps what has been reached, so that a ball also bounces off a light thing on the ground.
-        for k in range(batch.first_constraint, batch.first_constraint + (batch.constraints if passes > 1 else 0)):
-            for j in range(w.constraints[k].points):
-                manifold = w.manifolds[w.constraints[k].item]
+        for k in range(bouncy.count if rounds > 1 else 0):
+            manifold = w.manifolds[bouncy.items[k]]
+            for j in range(manifold.count):
                 point = manifold.points[j]
                 if point.rebound > -HUGE / 2:
                     reached = min(point.rebound, _jacobian(w, manifold, j).speed)

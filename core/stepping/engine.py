@@ -1,35 +1,57 @@
-"""Builds the world from a scene, and takes it from one frame to the next."""
+"""A world, the editors that change it, and the way from one frame to the next."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from math import ceil, sqrt
+from collections.abc import Callable
+from contextlib import nullcontext
+from copy import deepcopy
+from math import ceil
+from typing import Any, Protocol
 
 import numpy as np
 
-from ..broadphase.pairs import demand_rebuild
-from ..broadphase.prediction import predict_all
-from ..dynamics.field_forces import FieldContext
+from ..broadphase.proxies import update_tree
+from ..dynamics.field_forces import wake_by_fields
 from ..editing.bodies import Bodies
-from ..editing.columns import FINITE, NOT_NEGATIVE, Column
+from ..editing.columns import FINITE, NOT_NEGATIVE, Column, Rule, parse
+from ..editing.commands import refresh_bodies
+from ..editing.editor import run_command
 from ..editing.fields import FieldTables
 from ..editing.joints import Joints
+from ..jit.kernels import kernel
 from ..jit.pool import Pool
 from ..jit.tables import TableOwner
-from ..model.limits import MOST_BODIES, MOST_JOINTS, MOST_STEPS, Congestion, refuse_above
+from ..model.limits import MOST_PAIRS, MOST_STEPS, refuse_above
+from ..model.motion import Frame, Note
 from ..model.scene import Scene, SceneError
+from ..shapes.tables import ShapeTables
+from ..solver.dispatch import SolverScratch
 from ..world.bodies import DYNAMIC, RESTING
-from ..world.world import FASTEST, World
-from .report import Report
-from .step import BODY_BLOCK, Stepper
+from ..world.world import COUNTERS, FINEST_LEVEL, MANIFOLDS_USED, TICKS, Worker, World
+from .frame_end import show_moving
+from .report import notes_of
+from .step import take_steps
 
 QUALITY_SCALES = {"DRAFT": 1, "FINAL": 2, "FINE": 4}
-STEP_RATE = 120  # steps a second for each unit of effort
-FALL = 0.08  # g h², in sizes of the small bodies, at an effort of 1
-STEP_ANGLE = 0.8  # radians that a body may turn in a step, at an effort of 1
-FEW_BODIES = 400  # in a larger scene, one fast spinner does not shorten everyone's step
-MOST_REFINEMENT = 8  # of the step, for small bodies and for fast spins
-MOST_BREAK_STEPS = 100
+STEP_RATE = 120  # base steps a second, at a quality scale of 1
+STEPS_AT_ONCE = 32  # between these, Python gets to hear of Ctrl+C
+THREADED_BODIES = 64  # with fewer in motion, waking the threads costs more than it saves
+SCENE = np.zeros(1, np.int64)  # the one owner of the scene's own settings
+TUNE = np.zeros(32)
+TUNE[:19] = 3e-5, 0.5, 5, 50, 12, 2e-5, 0.1, 0.0002, 1, 1e9, 1, 1e5, 30, 3, 1, 2, 0.3, 30, 0.35
+
+Observer = Callable[[int], None]
+
+
+@kernel
+def _settle_tree(w: World, start: int, stop: int) -> None:
+    update_tree(w)
+
+
+def _scene_column(value: Any, name: str, rule: Rule, shape: tuple[int, ...] = ()) -> Column:
+    column = Column(shape)
+    column.put(SCENE, parse([value], name, rule, lambda _: "The scene", shape))
+    return column
 
 
 class Engine:
@@ -39,96 +61,146 @@ class Engine:
         for name, least in (("frames", 0), ("break_intervals", 1)):
             if not isinstance(getattr(scene, name), int | np.integer) or getattr(scene, name) < least:
                 raise SceneError(f"The scene's {name} must be a whole number, {least} or more.")
-        refuse_above(len(scene.bodies), MOST_BODIES, "bodies", "Split the shot.")
-        refuse_above(len(scene.joints), MOST_JOINTS, "joints", "Split the shot.")
-        self._frame_time = Column([scene.frame_time], "frame_time", NOT_NEGATIVE, lambda _: "The scene")
-        self._gravity = Column([scene.gravity], "gravity", FINITE, lambda _: "The scene", (3,))
-        self.pool, self._break_intervals = pool, scene.break_intervals
+        self._frame_time = _scene_column(scene.frame_time, "frame_time", NOT_NEGATIVE)
+        self._gravity = _scene_column(scene.gravity, "gravity", FINITE, (3,))
+        self.pool, self._break_intervals, self._failure = pool, scene.break_intervals, ""
+        self.observers: dict[Observer, int] = {}  # each with a bit for every stage that it wants to hear of
         self.world = world = TableOwner(World)
+        shapes, self._fields = ShapeTables(pool), FieldTables(scene) if scene.fields else None
         world.attach("job", pool.job.root)
-        world["quality_scale"], world["may_rest"] = QUALITY_SCALES[scene.quality], not scene.fields
-        self.bodies = Bodies(scene.bodies, world, pool)
-        self._joints = Joints(scene.joints, world)
-        self._fields = FieldTables(scene) if scene.fields else None
-        field_context = None
+        world.attach("shapes", shapes.memory.root)
+        world.attach("tune", TUNE)
         if self._fields:
-            field_context = TableOwner(FieldContext)
-            field_context.attach("world", world.root)
-            field_context.attach("fields", self._fields.memory.root)
-        self.stepper = Stepper(world, pool, field_context, len(scene.fields))
-        self.report = Report([body.name for body in scene.bodies], self.bodies.recentred)
-        demand_rebuild(world)
+            world.attach("fields", self._fields.memory.root)
+        world["quality_scale"], world["finest_level"] = QUALITY_SCALES[scene.quality], FINEST_LEVEL
+        world["first_turn"], world["most_pairs"] = 1, MOST_PAIRS
+        world["gravity"] = self._gravity.at(0, SCENE)[0]
+        world.allocate("counters", COUNTERS)[MANIFOLDS_USED] = 1
+        for name in ("manifolds", "groups", "solver_bodies", "slot_errors"):
+            world.extend(name, 1)
+        self._make_workers()
+        self.bodies = Bodies(world, pool, shapes)
+        self.joints = Joints(world, pool, self.bodies.settings)
+        self.bodies.add(scene.bodies)
+        self.joints.add(scene.joints)
 
-    def advance(self) -> None:
-        first = self.world["step"]
+    def _make_workers(self) -> None:
+        self._workers = [(TableOwner(Worker), TableOwner(SolverScratch)) for _ in range(self.pool.threads)]
+        for worker, scratch in self._workers:
+            worker.attach("world", self.world.root)
+            worker["solver"] = scratch.address
+            for name in ("pgs", "system", "regions"):
+                scratch.attach(f"{name}.world", self.world.root)
+        self.world["workers"] = [worker.address for worker, _ in self._workers]
+
+    def copy(self) -> Engine:
+        """One that goes on with the same bits, and has no observers."""
+        self.settle()
+        copy = deepcopy(self, {id(self.pool): self.pool, id(self._workers): [], id(self.observers): {}})
+        copy._make_workers()
+        return copy
+
+    def settle(self) -> None:
+        """Brings the tree up to date, and with it the tables that copies share. The workers then hold nothing."""
+        self.check()
+        self.pool.run(_settle_tree, self.world, 1)
+        frame = int(self.world["frame"])
+        self.bodies.pose_meshes(frame, 0.0)
+        if self._fields:
+            self._fields.set_frame(frame)
+
+    def check(self) -> None:
+        if self._failure:
+            raise SceneError(f"The simulation has stopped within a frame, so restore a saved state. {self._failure}")
+
+    def frame_time(self, frame: int) -> float:
+        return float(self._frame_time.at(frame, SCENE)[0])
+
+    def run(self, stage: Callable[..., None], stop: int = 1, start: int = 0) -> None:
+        world = self.world
+        world["observed"] = np.bitwise_or.reduce([0, *self.observers.values()]) if self.observers else 0
         try:
-            for _ in self.steps_of_next_frame():
-                self.stepper.step()
-            if self.world["step"] > first:
-                self.world["elapsed"] += self.world["h"]
-                self.stepper.project()
-        except Congestion as congestion:
-            name = self.bodies.label(congestion.args[0])
+            self.pool.run(stage, world, stop, start=start, observer=self._observe)
+        except OverflowError:
+            name = self.bodies.settings.label(world["culprit"])
             raise SceneError(
                 f"{name} is among hundreds of bodies that lie inside each other. Move them apart."
             ) from None
-        self.report.review(self.world, self.pool)
 
-    def steps_of_next_frame(self, count: int = 0) -> Iterator[int]:
-        """Sets the world up for each step in turn. There are none if the frame is paused or nothing can move.
+    def _observe(self, stage: int) -> None:
+        for observer, stages in list(self.observers.items()):
+            if stages >> stage & 1:
+                observer(stage)
 
-        A `count` replaces the number that the quality gives.
-        """
+    def advance(self) -> None:
+        self.check()
+        frame_time = self.frame_time(self.world["frame"] + 1)
+        steps = self.step_count(frame_time)
+        try:
+            self.begin_frame(frame_time, steps)
+            moving = self.world["moving.count"]
+            with self.pool.awake() if moving >= THREADED_BODIES and self.pool.threads > 1 else nullcontext():
+                for start in range(0, steps if frame_time and moving else 0, STEPS_AT_ONCE):
+                    self.run(take_steps, min(start + STEPS_AT_ONCE, steps), start)
+            self.end_frame()
+        except BaseException as error:
+            self._failure = str(error) or type(error).__name__
+            raise
+
+    def step_count(self, frame_time: float) -> int:
+        quality_scale = int(self.world["quality_scale"])
+        steps = frame_time * STEP_RATE * quality_scale
+        refuse_above(int(steps), MOST_STEPS, "steps in a frame", "Shorten the frame or lower its speed.")
+        return max(ceil(steps - 0.05), quality_scale)
+
+    def begin_frame(self, frame_time: float, steps: int, *, keeps_bodies: bool = False) -> None:
+        """Follows the keys. Only a change of gravity or of a field looks at the bodies that are at rest."""
         world = self.world
-        world["frame"] += 1
-        frame = int(world["frame"])
-        frame_time, world["gravity"] = float(self._frame_time.at(frame)[0]), self._gravity.at(frame)[0]
-        has_changed = self.bodies.follow(frame, frame_time, self.pool)
-        has_changed |= self._joints.follow(frame) | self._gravity.changes_at(frame)
+        world["frame"] = frame = int(world["frame"]) + 1
+        world["earlier_ticks"] += world["steps"] * TICKS
+        world["steps"], world["tick"], world["elapsed"] = steps, 0, 0.0
+        if frame_time:
+            world["h"] = world["base_h"] = frame_time / steps
+            world["break_interval"] = frame_time / self._break_intervals
+        world["gravity"] = self._gravity.at(frame, SCENE)[0]
         if self._fields:
             self._fields.set_frame(frame)
-        modes, has_mass = world["island_nodes"]["mode"], world["island_nodes"]["mass"] > 0
-        if has_changed or not frame_time:
-            world["pairs"]["slack"] = -1
-            modes[modes == RESTING] = DYNAMIC
-            world["bodies"]["still_seconds"] = 0
-            world["island_nodes"]["rest_mode"] = DYNAMIC
-        if not frame_time or not self.bodies.count:
-            return
+        if not keeps_bodies:
+            self.bodies.end_due()
+        self.bodies.follow(frame, frame_time)
+        self.joints.follow(frame)
+        nodes = world["island_nodes"]
+        if len(self._gravity.changing(frame)):
+            run_command(world, self.pool, refresh_bodies, np.flatnonzero(nodes["mode"] == RESTING))
+        if self._fields and (self._fields.changes_at(frame) or nodes["is_listed"][self._fields.carriers].any()):
+            run_command(world, self.pool, wake_by_fields, np.flatnonzero(nodes["mode"] > DYNAMIC))
+        if not frame_time:
+            self.run(show_moving)
 
-        steps = count or self._step_count(frame_time, world["bodies"]["size"][has_mass])
-        last_h, h = float(world["h"]), frame_time / steps
-        if h != last_h or has_changed:
-            self.bodies.set_damping(frame, h)
-        world["h"], world["break_interval"] = h, frame_time / self._break_intervals
-        world["gravity_margin"], world["elapsed"] = 2 * float(np.linalg.norm(world["gravity"])) * h * h, 0.0
-        world["counters"][FASTEST] = 0
-        self.pool.run(predict_all, world, self.bodies.count, BODY_BLOCK)
-        if world["step"] and not self._fields and not world["motions"]["is_moving"].any():
-            return
-        self.stepper.thinnest = float(world["bodies"]["thickness"][has_mass].min(initial=np.inf))
-        for step in range(steps):
-            if step < 2:
-                force_dt, last_h = (last_h + h) / 2, h
-            world["force_dt"], world["warm_scale"] = force_dt, force_dt / (world["force_dt"] or force_dt)
-            world["elapsed"], world["ends_frame"] = step * h, step == steps - 1
-            yield step
+    def end_frame(self) -> None:
+        self.joints.begin_with(self.bodies.begin_due())
 
-    def _step_count(self, frame_time: float, sizes: np.ndarray) -> int:
-        quality_scale, gravity = int(self.world["quality_scale"]), float(np.linalg.norm(self.world["gravity"]))
-        rate = float(STEP_RATE * quality_scale)
-        if len(sizes):
-            small = np.partition(sizes, len(sizes) // 20)[len(sizes) // 20]
-            rate = min(max(rate, quality_scale * sqrt(gravity / (FALL * small))), MOST_REFINEMENT * rate)
-        refuse_above(int(frame_time * rate), MOST_STEPS, "steps in a frame", "Shorten the frame or lower its speed.")
-        steps, joints = max(ceil(frame_time * rate - 0.05), quality_scale), self.world["joints"]
-        if len(sizes) < FEW_BODIES:
-            bodies = self.world["bodies"]
-            spin = np.sqrt(np.square(bodies["spin"][bodies["turn_radius"] > 0]).sum(1).max(initial=0.0))
-            # Whole multiples, so that the step does not change from frame to frame.
-            wanted = ceil(spin * frame_time * quality_scale / (STEP_ANGLE * steps))
-            steps *= max(min(wanted, MOST_REFINEMENT, FEW_BODIES // max(len(sizes), 1)), 1)
-        # An impact cannot be judged over less than a step.
-        if (np.isfinite(joints["strength"]) & ~joints["is_broken"]).any():
-            steps = max(steps, min(self._break_intervals, MOST_BREAK_STEPS))
-        return steps
+    def frame(self) -> Frame:
+        world = self.world
+        return Frame(
+            index=int(world["frame"]),
+            position=world["shown_positions"].copy(),
+            rotation=world["shown_rotations"].copy(),
+            velocity=world["shown_velocities"].copy(),
+            spin=world["shown_spins"].copy(),
+            broken=world["shown_broken"].copy(),
+            present=world["shown_present"].copy(),
+        )
+
+    def notes(self) -> tuple[Note, ...]:
+        names, recentred = self.bodies.settings.names, sorted(self.bodies.rows.recentred)
+        return tuple(notes_of(self.world["problems"]["kinds"], names, recentred))
+
+
+class EngineHolder(Protocol):
+    _engine: Engine
+
+
+def engine_of(simulation: EngineHolder) -> Engine:
+    """The way into a `Simulation` for Cairn's own tools. A restore puts another engine there."""
+    return simulation._engine

@@ -3,82 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..jit.kernels import kernel
-from ..jit.pool import Pool
-from ..jit.tables import TableOwner
 from ..model.motion import Note
-from ..world.bodies import DYNAMIC
-from ..world.tolerances import TROUBLE
-from ..world.world import RUNAWAYS, World
+from ..world.problems import GAP, LOST, OVERLAP, UNSOLVED
 
 NAMES_SHOWN = 6
 LASTING = 2  # frames; a single one, in a hard hit, is not worth a warning
-OVERLAP, GAP, LOST = range(3)
+RECENTRED = "The origin of {} is not well inside the shape, so the centre of volume is the centre of mass."
 MESSAGES = {
     OVERLAP: "{} overlapped by more than a tenth of their size. Move them apart at the start, or raise the quality.",
     GAP: "The joints of {} opened by more than a tenth of their size. "
     "Look for joints that contradict each other or the animation, or raise the quality.",
     LOST: "{} ran away at an impossible speed and had to be stopped. Check the forces and masses around them.",
+    UNSOLVED: "The motion of {} could not be solved to within 1% of their size, so they may sink, creep or sway. "
+    "Bring the masses there closer together, give the bodies more room, or raise the quality.",
 }
 
 
-@kernel
-def find_overlaps(w: World, start: int, stop: int) -> None:
-    for index in range(start, stop):
-        pair = w.pairs[index]
-        for k in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):
-            manifold = w.manifolds[k]
-            for j in range(manifold.count):
-                is_deep = manifold.points[j].gap < -TROUBLE * manifold.size
-                if is_deep and DYNAMIC in (w.island_nodes[pair.body_a].mode, w.island_nodes[pair.body_b].mode):
-                    w.bodies[pair.body_a].is_troubled = w.bodies[pair.body_b].is_troubled = True
+def _list(names: Sequence[str], bodies: Sequence[int]) -> str:
+    shown = ", ".join(f'"{names[body]}"' if names[body] else f"body {body}" for body in bodies[:NAMES_SHOWN])
+    return shown if len(bodies) <= NAMES_SHOWN else f"{shown} and {len(bodies) - NAMES_SHOWN} more"
 
 
-class Report:
-    def __init__(self, names: Sequence[str], recentred: Sequence[int]) -> None:
-        self._names, self._recentred = names, recentred
-        self.spans = np.zeros((len(MESSAGES), len(names), 3), np.int32)  # first and last frame, and how many
-
-    def review(self, world: TableOwner, pool: Pool) -> None:
-        """At the end of a frame."""
-        pool.run(find_overlaps, world, world["pair_count"], 2048)
-        bodies, joints = world["bodies"], world["joints"]
-        self._add(OVERLAP, np.flatnonzero(bodies["is_troubled"][:-1]), world["frame"])
-        bodies["is_troubled"] = False
-        if joints["is_troubled"].any():
-            gaping = joints[joints["is_troubled"]]
-            self._add(GAP, np.concatenate([gaping["a"], gaping["b"]]), world["frame"])
-            joints["is_troubled"] = False
-        if world["counters"][RUNAWAYS]:
-            world["counters"][RUNAWAYS] = 0
-            self._add(LOST, np.flatnonzero(bodies["is_lost"][:-1] & (self.spans[LOST, :, 0] == 0)), world["frame"])
-
-    def _add(self, kind: int, bodies: np.ndarray, frame: int) -> None:
-        if len(bodies):
-            first, last, count = self.spans[kind].T
-            count[bodies] += 1
-            first[bodies], last[bodies] = np.where(first[bodies], first[bodies], frame), frame
-
-    def notes(self) -> Iterator[Note]:
-        if self._recentred:
-            message = "The origin of {} is not well inside the shape, so the centre of volume is the centre of mass."
-            yield Note(level="INFO", message=message.format(self._list(self._recentred)), bodies=(*self._recentred,))
-        for kind, message in MESSAGES.items():
-            bodies = np.flatnonzero(self.spans[kind, :, 2] >= (1 if kind == LOST else LASTING))
-            bodies = bodies[np.argsort(self.spans[kind, bodies, 0], kind="stable")]
-            first, last, _ = self.spans[kind, bodies].T
-            # Spans that meet make one note.
-            for run in np.split(bodies, 1 + np.flatnonzero(first[1:] > np.maximum.accumulate(last)[:-1] + 1)):
-                if len(run):
-                    frames = int(self.spans[kind, run, 0].min()), int(self.spans[kind, run, 1].max())
-                    text = message.format(self._list(run.tolist()))
-                    yield Note(level="WARNING", message=text, bodies=tuple(sorted(run.tolist())), frames=frames)
-
-    def _list(self, bodies: Sequence[int]) -> str:
-        shown = ", ".join(
-            f'"{self._names[body]}"' if self._names[body] else f"body {body}" for body in bodies[:NAMES_SHOWN]
-        )
-        return shown if len(bodies) <= NAMES_SHOWN else f"{shown} and {len(bodies) - NAMES_SHOWN} more"
+def notes_of(spans: NDArray[Any], names: Sequence[str], recentred: Sequence[int]) -> Iterator[Note]:
+    """`spans` has a `FrameSpan` for each body and kind."""
+    if recentred:
+        yield Note(level="INFO", message=RECENTRED.format(_list(names, recentred)), bodies=(*recentred,))
+    is_noted = spans["count"] >= np.where(np.arange(len(MESSAGES)) == LOST, 1, LASTING)
+    is_noted[:, UNSOLVED] &= ~is_noted[:, :UNSOLVED].any(1)  # the other notes say more
+    for kind, message in MESSAGES.items():
+        first, last, bodies = spans["first"][:, kind], spans["last"][:, kind], np.flatnonzero(is_noted[:, kind])
+        bodies = bodies[np.argsort(first[bodies], kind="stable")]
+        # Spans that meet make one note.
+        is_later = first[bodies[1:]] > np.maximum.accumulate(last[bodies])[:-1] + 1
+        for run in np.split(bodies, 1 + np.flatnonzero(is_later)):
+            if len(run):
+                text, frames = message.format(_list(names, run.tolist())), (int(first[run].min()), int(last[run].max()))
+                yield Note(level="WARNING", message=text, bodies=tuple(sorted(run.tolist())), frames=frames)

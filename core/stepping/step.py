@@ -1,101 +1,197 @@
-"""One step: its stages in order, and no maths."""
+"""A frame and its steps: their stages in order, and no maths.
+
+Every island takes the frame's base steps. One that needs shorter steps halves each of those as often as its level
+says. Within a base step the levels take turns, from the longest step to the shortest.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-from ..broadphase.pairs import update_pairs
-from ..broadphase.prediction import SPEED_TICKS
-from ..constraints.joints import build_joint_rows, judge_joints, note_projection, predict_breaks
-from ..dynamics.field_forces import apply_fields, carry_fields
+from ..broadphase.prediction import predict_afresh
+from ..constraints.joints import build_joint_rows, predict_breaks
+from ..dynamics.field_forces import carry_fields
 from ..dynamics.forces import apply_forces
-from ..dynamics.move import CCD_DEVIATION, find_ccd_misses, move_bodies, project_bodies
-from ..islands.batches import find_islands
-from ..jit.pool import Pool
-from ..jit.tables import TableOwner
-from ..narrowphase.update import collide
-from ..solver.dispatch import Solver
-from ..solver.restitution import bounce_all
+from ..dynamics.move import find_ccd_misses, move_bodies, project_bodies
+from ..editing.commands import set_mode
+from ..islands.batches import clear_batches, make_batches, measure_islands
+from ..jit.kernels import address_of, inline, kernel
+from ..maths.algebra import length
+from ..maths.lists import append
+from ..solver.dispatch import solve_batches
+from ..solver.restitution import bounce_batches
 from ..solver.violations import find_violations
+from ..world.bodies import DYNAMIC, STATIC
 from ..world.tolerances import SPLIT_SHARE
-from ..world.world import CCD_MISSES, FASTEST
+from ..world.world import TICKS, Worker, World, run_on_workers, worker_of
+from .frame_end import end_frame
+from .hits import note_hits
+from .selection import clear_selection, collide, select_island, select_level
+from .stages import CCD, FORCES, ISLANDS, MOVE, REST, SOLVE, end_stage
 
-BODY_BLOCK, JOINT_BLOCK = 128, 64
+BODY_BLOCK = 128
 CCD_PASSES = 2
 
 
-class Stepper:
-    def __init__(self, world: TableOwner, pool: Pool, field_context: TableOwner | None, field_count: int) -> None:
-        self._world, self._pool, self._field_context, self._field_count = world, pool, field_context, field_count
-        world["split_share"] = SPLIT_SHARE
-        self.solver = Solver(world, pool.threads)
-        self.thinnest = 0.0  # the least thickness of any body that can move
-        self.observers: list[Callable[[], None]] = []  # called when a step is solved, before anything moves
-        self._bodies, self._joints = int(world["body_count"]), len(world["joints"])
+@inline
+def _set_time(w: World, level: int, tick: int) -> None:
+    w.level, w.tick, w.h, w.elapsed = level, tick, w.base_h / (1 << level), tick * (w.base_h / TICKS)
+    w.gravity_margin = 2 * length(w.gravity) * w.h * w.h
 
-    def step(self) -> None:
-        self.begin()
-        self.build_rows()
-        self.solve()
-        self.finish()
 
-    def begin(self) -> None:
-        self._world["fastest"] = self._world["counters"][FASTEST] / SPEED_TICKS
-        if self._field_context:
-            self._pool.run(carry_fields, self._field_context, self._field_count)
-            self._pool.run(apply_fields, self._field_context, self._bodies, BODY_BLOCK)
+@kernel
+def _predict_selected(worker: Worker, start: int, stop: int) -> None:
+    for turn in range(start, stop):
+        predict_afresh(worker, worker.world[0].selected.items[turn])
 
-    def build_rows(self) -> None:
-        world, pool = self._world, self._pool
-        update_pairs(world, pool)
-        collide(world, pool)
-        pool.run(find_islands, world, 1)
-        pool.run(apply_forces, world, self._bodies, BODY_BLOCK)
-        if world["batch_count"]:
-            if world["has_bounce"] and not world["is_projecting"]:
-                pool.run(bounce_all, world, 1)
-            if self._joints:
-                pool.run(build_joint_rows, world, self._joints, JOINT_BLOCK)
 
-    def solve(self) -> None:
-        world, pool, counters = self._world, self._pool, self._world["counters"]
-        self.solver.solve(pool)
-        # A hit may send a body towards something that it was not heading for, and through it within the step.
-        if 2 * world["fastest"] * world["h"] > CCD_DEVIATION * self.thinnest:
-            for _ in range(CCD_PASSES):
-                counters[CCD_MISSES] = 0
-                pool.run(find_ccd_misses, world, self._bodies, 4 * BODY_BLOCK)
-                if not counters[CCD_MISSES]:
-                    break
-                pool.run(predict_breaks, world, self._joints, 4 * JOINT_BLOCK)
-                world["is_ccd_pass"], world["warm_scale"] = True, 1.0
-                self.build_rows()
-                self.solver.solve(pool)
-            world["is_ccd_pass"] = False
+@kernel
+def predict_moving(w: World) -> None:
+    for k in range(w.moving.count):
+        w.motions[w.moving.items[k]].tick = w.tick
+    select_level(w)
+    run_on_workers(w, address_of(_predict_selected), 0, w.selected.count, BODY_BLOCK)
+    end_stage(w, MOVE)
 
-    def finish(self) -> None:
-        world, pool, counters = self._world, self._pool, self._world["counters"]
-        for observer in self.observers:
-            observer()
-        if self._joints:
-            pool.run(judge_joints, world, self._joints, 4 * JOINT_BLOCK)
-        counters[FASTEST] = 0
-        pool.run(move_bodies, world, self._bodies, BODY_BLOCK)
-        world["step"] += 1
-        world["follows_projection"] = False
 
-    def project(self) -> None:
-        """Removes the overlaps and gaps that straight rows could not foresee, from poses that are about to be seen."""
-        world, pool = self._world, self._pool
-        world["is_projecting"], world["split_share"], world["warm_scale"] = True, 1.0, 0.0
-        for _ in range(1 + int(world["quality_scale"])):
-            self.build_rows()
-            pool.run(find_violations, world, 1)
-            if world["projected_count"]:
-                self.solver.solve(pool)
-                pool.run(note_projection, world, self._joints, 4 * JOINT_BLOCK)
-            pool.run(project_bodies, world, self._bodies, 4 * BODY_BLOCK)
-            world["follows_projection"] = True
-            if not world["projected_count"]:
-                break
-        world["is_projecting"], world["split_share"] = False, SPLIT_SHARE
+@kernel
+def begin_step(w: World, step: int, stop: int) -> None:
+    _set_time(w, 0, step * TICKS)
+    w.levels, w.split_share = 0, SPLIT_SHARE
+    if step == 0:
+        predict_moving(w)
+
+
+@kernel
+def _build_rows(w: World) -> None:
+    make_batches(w)
+    end_stage(w, ISLANDS)
+    run_on_workers(w, address_of(apply_forces), 0, w.selected.count, BODY_BLOCK)
+    if w.has_bounce and not w.is_projecting:
+        run_on_workers(w, address_of(bounce_batches), w.first_batch, w.batch_count, 1 + w.batch_count // 64)
+    if len(w.joints):
+        run_on_workers(w, address_of(build_joint_rows), 0, w.selected.count, BODY_BLOCK)
+    end_stage(w, FORCES)
+
+
+@kernel
+def prepare_step(w: World, start: int, stop: int) -> None:
+    select_level(w)
+    clear_batches(w)
+    carry_fields(w)
+    collide(w, w.level == 0)
+    measure_islands(w)
+    _build_rows(w)
+
+
+@kernel
+def solve_step(w: World, start: int, stop: int) -> None:
+    solve_batches(w)
+    end_stage(w, SOLVE)
+
+
+@kernel
+def _select_picked(w: World) -> None:
+    """The islands of the bodies that the last stage picked out."""
+    clear_selection(w)
+    for thread in range(len(w.workers)):
+        bodies = worker_of(w, thread).bodies
+        for k in range(bodies.count):
+            if w.island_nodes[bodies.items[k]].turn < w.first_turn:
+                select_island(w, bodies.items[k])
+        bodies.count = 0
+
+
+@inline
+def _repeat_for_misses(w: World) -> None:
+    """A hit may send a body towards something that it was not predicted to meet, and through it within the step."""
+    for _ in range(CCD_PASSES):
+        if not w.may_miss:
+            break
+        run_on_workers(w, address_of(find_ccd_misses), 0, w.selected.count, 4 * BODY_BLOCK)
+        _select_picked(w)
+        if not w.selected.count:
+            break
+        predict_breaks(w)
+        w.is_ccd_pass = True
+        collide(w, False)
+        measure_islands(w)
+        _build_rows(w)
+        solve_step(w, 0, 1)
+    w.is_ccd_pass = False
+
+
+@kernel
+def finish_step(w: World, start: int, stop: int) -> None:
+    if w.logs_hits:
+        note_hits(w)
+    end_stage(w, CCD)
+    run_on_workers(w, address_of(move_bodies), 0, w.refined.count if w.level else w.moving.count, BODY_BLOCK)
+    for thread in range(len(w.workers)):
+        runaways = worker_of(w, thread).bodies
+        for k in range(runaways.count):
+            set_mode(w, runaways.items[k], STATIC)
+        runaways.count = 0
+    end_stage(w, MOVE)
+
+
+@kernel
+def _step_level(w: World) -> None:
+    prepare_step(w, 0, 1)
+    solve_step(w, 0, 1)
+    _repeat_for_misses(w)
+    finish_step(w, 0, 1)
+
+
+@inline
+def _predict_refined(w: World, level: int, tick: int) -> None:
+    """For steps of this level."""
+    select_level(w)
+    _set_time(w, level, tick)
+    run_on_workers(w, address_of(_predict_selected), 0, w.selected.count, BODY_BLOCK)
+
+
+@kernel
+def _step_refined(w: World, level: int, first_tick: int) -> None:
+    w.level, w.refined.count = level, 0
+    for k in range(w.moving.count):
+        node = w.island_nodes[w.moving.items[k]]
+        if node.level == level and node.mode == DYNAMIC:
+            append(w.refined, w.moving.items[k])
+    _predict_refined(w, level, first_tick)
+    for tick in range(first_tick, first_tick + TICKS, TICKS >> level):
+        _set_time(w, level, tick)
+        _step_level(w)
+    _predict_refined(w, 0, first_tick + TICKS)
+
+
+@kernel
+def project_positions(w: World, start: int, rounds: int) -> None:
+    """Removes the overlaps and gaps that straight rows could not foresee, from poses that are about to be shown."""
+    _set_time(w, 0, w.steps * TICKS)
+    w.is_projecting, w.split_share = True, 1.0
+    select_level(w)
+    for round_index in range(start, rounds):
+        clear_batches(w)
+        collide(w, round_index == start)
+        measure_islands(w)
+        if not find_violations(w, round_index == rounds - 1):
+            break
+        _build_rows(w)
+        solve_step(w, 0, 1)
+        run_on_workers(w, address_of(project_bodies), 0, w.selected.count, BODY_BLOCK)
+        _select_picked(w)
+    w.is_projecting = False
+
+
+@kernel
+def take_steps(w: World, start: int, stop: int) -> None:
+    """Base steps of the present frame. The last one ends it."""
+    for step in range(start, stop):
+        begin_step(w, step, step + 1)
+        _step_level(w)
+        for level in range(1, w.finest_level + 1):
+            if w.levels >> level & 1:
+                _step_refined(w, level, step * TICKS)
+    if stop == w.steps:
+        project_positions(w, 0, 2 + w.quality_scale)
+        end_frame(w)
+        end_stage(w, REST)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..editing.joints import anchors
 from ..model.motion import Floats
 from ..model.scene import Scene
-from ..query.inspector import Inspector, Table, anchors, speeds, units
+from ..query.inspector import Inspector, Table, speeds, units
 from ..query.row_table import CONTACT, FRICTION, LIMIT, MOTOR, SPRING
 from ..query.touches import sums
 from ..world.tolerances import MARGIN
@@ -90,10 +91,13 @@ def _solve(inspector: Inspector, seen: Table, velocity: Floats, applied: Floats)
 
 def loads(scene: Scene, *, frame: int = 0) -> Loads:
     """The load in every joint and contact at the instant of a frame, with every body awake and no joint giving way."""
-    inspector = Inspector.held_at(scene, frame)
+    return loads_of(Inspector.held_at(scene, frame))
+
+
+def loads_of(inspector: Inspector) -> Loads:
     velocity, applied, seen = inspector.velocity, inspector.applied_acceleration(), inspector.look()
     table, force, acceleration, is_converged = _solve(inspector, seen, velocity, applied)
-    if inspector.lag and velocity.any():
+    if (inspector.lag * velocity).any():
         velocity = velocity + acceleration * inspector.lag
         table, force, acceleration, is_converged = _solve(inspector, seen, velocity, applied)
 

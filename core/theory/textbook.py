@@ -56,16 +56,15 @@ def simulate_textbook(
         raise ValueError("steps and iterations must be whole numbers, 1 or more")
     if not (0 <= beta <= 1 and 0 <= slop < inf):
         raise ValueError("beta must be from 0 to 1, and slop a distance, 0 or more")
-    inspector = Inspector(scene)
-    frames = [inspector.simulation.frame]
+    inspector = Inspector.of(scene)
+    frames = [inspector.frame]
     for _ in range(scene.frames):
         for _ in inspector.steps(steps):
             table = inspector.begin_step(bounces=False)
             rows = replace(rows_of(inspector, table), target=_targets(inspector, table, beta, slop))
             impulse = sequential_impulses(rows, iterations)
             inspector.finish_step(table, impulse, rows.velocity_after(impulse))
-        inspector.end_frame()
-        frames.append(inspector.simulation.frame)
+        frames.append(inspector.frame)
     names = [field.name for field in fields(Frame) if field.name != "index"]
     arrays = {name: np.stack([getattr(frame, name) for frame in frames]) for name in names}
-    return Motion(**arrays, notes=inspector.simulation.notes)
+    return Motion(**arrays, notes=inspector.notes)

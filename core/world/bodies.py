@@ -7,8 +7,8 @@ from ..jit.records import Record
 from ..jit.vectors import Vec3
 from ..maths.algebra import Mat3, Quat, SingleMat3
 
-# IslandNode.mode. RESTING is Cairn's own idea and ASLEEP is the user's; the last three have mass.
-STATIC, ANIMATED, DYNAMIC, RESTING, ASLEEP = range(5)
+# IslandNode.mode. The last three are free bodies. RESTING is Cairn's own decision, and ASLEEP the user's Deactivation.
+ABSENT, STATIC, ANIMATED, DYNAMIC, RESTING, ASLEEP = range(6)
 SPARE_SLOTS = 256  # stand in for bodies that do not move; many, so that threads do not fight over one
 
 
@@ -16,8 +16,9 @@ class BodyState(Record):
     position: Vec3  # of the centre of mass
     rotation: Quat
     axes: Mat3  # the rotation as a matrix
-    velocity: Vec3  # half a step behind the position (leapfrog)
+    velocity: Vec3
     spin: Vec3
+    velocity_lag: float  # seconds by which those two are behind the pose: half the last step (leapfrog)
     free_velocity: Vec3  # after this step's forces and bounces, before its rows
     free_spin: Vec3
     predicted_velocity: Vec3  # the velocity and spin that collision detection expects for this step
@@ -31,6 +32,7 @@ class BodyState(Record):
     gravity_scale: float
     linear_keep: float  # the share of velocity that damping leaves after a step
     angular_keep: float
+    damped_step: float  # the length of that step, or 0 if the two are out of date
     can_move: Single3  # 0 on a locked world axis, else 1
     can_turn: Single3
     field_pull: Single3  # the acceleration by force fields in the last step
@@ -41,38 +43,61 @@ class BodyState(Record):
     surface_speed: Single  # the most that growth or deformation adds
     tension: Single  # Σ force × arm of the contacts that pulled on it in the last step
     aabb_slack: float  # the least room that its parts had in their boxes, less its motion since
-    motion_bound: float  # surface motion by turning and deforming, so far
+    motion_bound: float  # the most that turning and deforming have moved its surface, so far
+    error: Single  # the recent peak of its `SlotError.change`
+    excess: Single  # the recent mean of its `SlotError.excess`
     friction: Single
     restitution: Single
     rolling_resistance: Single
     layers: int
-    first_part: int  # into World.parts_of_bodies
+    first_part: int
     part_count: int
-    first_joint: int  # into World.joints_of_bodies
-    joint_count: int
+    feels_fields: bool
+    is_empty: bool  # a compound of no parts: its one part only gives it an inertia
+    is_round: bool  # its three moments are equal
+    is_lost: bool  # it ran away and was stopped
+    is_loaded: bool  # its `AppliedLoad` is in use
+
+
+class BodyDetail(Record):
+    """What few steps read of a body."""
+
+    origin_arm: Vec3  # from the origin to the centre of mass at the end of the frame, in its own axes
+    linear_damping: float
+    angular_damping: float
     sleep_speed: Single
     sleep_spin: Single
     slow_seconds: Single
     still_seconds: Single
     still_position: Vec3  # where it was when it last counted as moving
     still_rotation: Quat
-    feels_fields: bool
-    is_round: bool  # its three moments are equal
-    is_lost: bool  # it ran away and was stopped
-    is_troubled: bool  # it was deep in another at the end of this frame
+    resting_pull: Vec3  # the acceleration by force fields under which it came to rest
+
+
+class AppliedLoad(Record):
+    """Acts until the end of the frame."""
+
+    force: Vec3
+    torque: Vec3
+    owed_velocity: Vec3  # what the load added during `velocity_lag`
+    owed_spin: Vec3
 
 
 class BodyMotion(Record):
     """The little of a body that every one of its pairs reads in every step."""
 
-    ahead: Vec3  # where its heading takes it in this step
+    ahead: Vec3  # where its predicted velocity takes it in this step
     motion_bound: float  # likewise
-    moved: Single3  # in the last step
+    moved: Single3  # in its last move
     twisted: Single3
+    duration: Single  # of that move; 0 for a projection
+    moves: int  # counts them, so that a pair knows how many it has missed
+    tick: int  # when in the frame its pose holds
+    reuse: Single  # sizes by which it may move before its contacts are found afresh
+    is_free: bool
     is_moving: bool
     is_driven: bool  # moved by keys, growth or deformation
-    is_approximate: bool  # one of many that PGS solves
-    is_ccd_miss: bool  # the solver sent it far off its heading
+    is_ccd_miss: bool  # the solver sent it far off its predicted path
 
 
 class SolverBody(Record):
@@ -82,6 +107,8 @@ class SolverBody(Record):
     inverse_mass: Single3  # along each world axis
     velocity: Single3  # the free ones
     spin: Single3
+    force_dt: Single  # how long forces act on it in this step; 0 if it is not free
+    height: Single  # as in `IslandNode`
 
 
 class DeltaVelocity(Record):
@@ -92,7 +119,7 @@ class DeltaVelocity(Record):
 
 
 class PartState(Record):
-    """A convex shape or a mesh on a body. Parts are sorted with small before large, and meshes last."""
+    """A convex shape or a mesh on a body."""
 
     body: int
     geometry: int
@@ -100,8 +127,18 @@ class PartState(Record):
     offset: Vec3  # from the centre of mass, likewise
     padding: float
     size: float
+    span: Single  # its greatest half extent
     centre: Single3  # of its box in the body's axes, scaled and without padding
     half: Single3
     radius: Single  # around that centre
     reach: Single  # from the centre of mass, with padding
     middle: Single3  # a point well inside it, in the same axes
+
+
+class PartSource(Record):
+    """What a `PartState` is worked out from, whenever its body's scale changes."""
+
+    offset: Vec3  # from the body's origin
+    radius: float  # of a sphere or a capsule
+    radius_axis: int  # of the scale that the radius takes
+    margin: float

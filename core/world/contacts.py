@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from ..jit.layouts import Single, Single3
+from ..jit.layouts import Long, Single, Single3
 from ..jit.records import Array, Record
 from ..jit.vectors import Vec3
 
@@ -12,48 +12,65 @@ MAX_POINTS = 4
 
 
 class Proxy(Record):
-    """A part's box in the broad phase, with room to move. Boxes only grow until the tree is rebuilt."""
+    """A part's box in the broad phase, with room to move. It follows from its own body's motion alone."""
 
-    low: Single3
-    high: Single3
-    old_low: Single3  # before it grew
-    old_high: Single3
+    low: Vec3
+    high: Vec3
+    old_low: Vec3  # when pairs were last looked for
+    old_high: Vec3
     body: int
-    rank: int  # in the tree's order
-    first_pair: int  # heads a chain of the last tree's pairs
-    is_enlarged: bool
+    rank: int  # in the tree's order, or -1
+    is_moved: bool  # the two boxes differ
 
 
 class Pair(Record):
-    """Two parts whose boxes overlap; a comes first among the parts."""
+    """Two parts whose boxes overlap. a is the smaller, and is a mesh only if b is one."""
 
     body_a: int
     body_b: int
-    offset: Vec3  # of a's centre from b's, at the last look
+    offset: Vec3  # of a's centre from b's, at the last test
     motion_bound: float  # the sum of theirs, likewise
-    slack: Single  # how far they may move from there before the next look; negative if it is due
+    slack: Single  # how far they may move from there before the next test; negative if it is due
     manifold_count: int
     first_manifold: int
     filter_joint: int  # a joint that keeps them from touching until it breaks, or -1
-    is_parting: bool  # they were joined inside each other, and do not touch until they have come apart
-    is_new: bool
-    has_initial_overlap: bool  # they overlapped when first seen, and still do
-    has_axis: bool  # only motion along `axis` uses up the slack
+    moves_a: int  # `BodyMotion.moves` when the gaps were last brought up to date
+    moves_b: int
     axis: Single3
-    part_a: int
+    colours: Long  # a bit for each active manifold, in order; those beyond the last bit have no colour
+    links: int  # how many active manifolds the constraint graph knows of
+    is_parting: bool  # they were joined inside each other, and do not touch until they have come apart
+    is_new: bool  # not yet tested
+    has_initial_overlap: bool  # they have overlapped since they were placed
+    has_axis: bool  # only motion along `axis` uses up the slack
+    part_a: int  # -1 in an unused pair
     part_b: int
     manifold_room: int
-    seen_in: int  # the last pass that updated it
-    next_pair: int
+    place: int  # in World.moving_pairs, if that has it there
     simplex_count: int
     simplex: Annotated[Array[int], 6]  # the vertices of a and b at which the last search ended
+
+
+class Hit(Record):
+    """One manifold's part in an impact, in one step."""
+
+    start: Long  # in ticks since frame 0
+    end: Long
+    key: Long  # the manifold's
+    frame: int
+    a: int
+    b: int
+    impulse: float
+    speed: float
+    point: Vec3
+    normal: Vec3
 
 
 class ManifoldPoint(Record):
     arm: Single3  # on a
     gap: Single
     impulse: Single
-    restitution_impulse: Single  # the impulse of this step's bounces
+    restitution_impulse: Single  # of this step's bounces
     rebound: Single  # the least speed at which it must open, after a bounce
 
 
@@ -68,12 +85,14 @@ class Manifold(Record):
     friction: Single
     restitution: Single
     rolling: Single  # m; the greatest rolling torque for each unit of load
-    is_projected: Single  # 0 if the pair has overlapped since the start, else 1
+    is_projected: Single  # 0 in an initial overlap, else 1
+    force_dt: Single  # of the step that found its impulses
     is_active: bool
+    key: Long  # orders manifolds by their parts, wherever they are stored
     normal: Single3
     offset: Single3  # b's arm is a's plus this
     drift: Single3  # of a's surface against b's, by growth or deformation
-    friction_impulse: Single3  # the friction impulse
+    friction_impulse: Single3
     roll: Single3  # the angular impulse of rolling resistance
     twist: Single  # the angular friction impulse about the normal, over the patch's radius
     points: Annotated[Array[ManifoldPoint], MAX_POINTS]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from ..jit.layouts import Single
+from ..jit.layouts import Long, Single
 from ..jit.records import Array, Record
 from ..jit.vectors import Vec3
 from ..maths.algebra import Quat
@@ -27,8 +27,8 @@ class Row(Record):
     lower: float
     upper: float
     softness: float  # J Δv + softness × impulse = target
-    error_rate: float  # the error that earlier steps left, over h; it is for the push to remove
-    next_error_rate: float  # after this step's solve and push
+    error_rate: float  # the error that earlier steps left, over h; the split impulse removes it
+    next_error_rate: float  # after this step's impulses
     position_error: float  # the last step's `next_error_rate`, times its h
     split_cap: float  # 0 for springs and motors
     speed: float  # J v at the free velocities
@@ -49,6 +49,7 @@ class RowGroup(Record):
     joint: int
     count: int
     size: Single
+    is_exact: Single  # 1 if the last step solved it exactly, else 0
     rows: Annotated[Array[Row], GROUP_ROWS]
 
 
@@ -57,6 +58,8 @@ class JointState(Record):
     b: int
     first_group: int
     group_count: int
+    group_room: int
+    row_count: int
     arm_a: Vec3  # to the anchor, in the body's own axes
     arm_b: Vec3
     frame_a: Quat  # likewise
@@ -64,12 +67,22 @@ class JointState(Record):
     angles: Vec3  # the last ones, so that whole turns count
     strength: float
     force: float  # the size of the last step's
+    force_dt: float  # of the step that found its impulses
+    colours: Long  # as in `Pair`, for its row groups
+    links: int
+    is_attached: bool  # it is in its bodies' lists: it has started, and has not been removed
     is_enabled: bool
     is_yielding: bool  # it will have broken at the end of this step
     is_broken: bool
-    is_tracking: bool  # its rows' lags are up to date
+    is_tracking: bool  # its rows' position errors are up to date
     is_pinned: bool  # its three linear rows are locks, and may as well lie along the world's axes
     angle_form: int
     is_troubled: bool  # it gaped in this frame
     collides: bool
     may_break: bool
+
+
+class JointBreak(Record):
+    frame: int  # the first that shows it, or 0
+    tick: int
+    point: Vec3

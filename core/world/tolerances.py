@@ -3,27 +3,25 @@
 SLOP = 0.001  # overlap that is left alone; removing all of it would make resting contacts flicker
 MARGIN = 0.01  # a contact this near is solved, in case another impulse closes it within the step
 REUSE_DISTANCE = 0.001  # relative motion after which a manifold is found again
-MOST_REUSE_DISTANCE = 0.1  # the same among many bodies,
+MOST_REUSE_DISTANCE = 0.1  # the same where the solve is rough anyway,
 REUSE_WHEN_SHOWN = 0.008  # but at the end of a frame only this
 SWEEP_STRIDE = 0.02  # a pair that closes by less than this in a step needs no search for the time of impact
+CCD_DEVIATION = 0.3  # of its thickness; a body that goes this far off its predicted path could pass through something
 THINNEST = 0.005  # a flat moving shape is padded by this, so that it has two sides
 SPLIT_SHARE = 0.5  # of an overlap or a joint's error, removed in a step
 SPLIT_SPEED = 0.5  # sizes a second at which resting bodies ease apart
-HIT_SPEEDUP = 8.0  # times faster where the overlap came from a hit, and was not there from the start
-VIOLATION = 0.01  # an overlap or a joint's gap beyond this is mended before a frame is shown
+HIT_SPEEDUP = 8.0  # times faster where the overlap came from a hit, and is not an initial one
+VIOLATION = 0.01  # an overlap or a joint's gap beyond this is removed before a frame is shown
 MOST_PROJECTION = 0.3  # of an overlap, at once
 TROUBLE = 0.1  # an overlap or a joint's error beyond this is reported
 
 REST_SECONDS = 0.5  # how long a body must keep still before it may rest unasked
 REST_DRIFT = 0.0002  # how far it may move in that time
-REST_DRIFT_IN_CROWD = 0.002
+MOST_REST_DRIFT = 0.002  # the same where the error of the solve explains the drift
 SLEEP_SECONDS = 2.0  # Blender's wait before deactivation
 
 BOUNCE_STEPS = 5  # an impact slower than this many steps of free fall does not bounce, or it would never stop
 MAX_FRICTION = 10.0
 RUNAWAY = 1e7  # sizes a step; a faster body is stopped, well before float32 overflows
-
-MANY_BODIES = 500  # awake at once
-LARGE_ISLAND = 256  # constraints from which an island is a large pile
 WIDEST_MASSES = 1e6  # in an island without joints; a lighter body is made this heavy, or rounding would crush it
-UNEVEN_MASSES = 10.0  # the ratio from which PGS is too slow to converge
+PROJECTED_MASSES = 10.0  # the widest ratio while PGS projects positions

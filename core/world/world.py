@@ -1,90 +1,165 @@
-"""The World's records. Units are SI, vectors are in world axes, and arms run from the centre of mass.
+"""The root record. Units are SI, vectors are in world axes, and arms run from the centre of mass.
 
-The last body, the first manifold and the first row group are blank. They fill the empty lanes of a bundle.
+No result depends on the order of any list here, on where a pair or a manifold is stored, or on an island's number.
+Those may differ with the threads, and with bodies far away.
 """
 
 from __future__ import annotations
 
+from ..jit.kernels import inline
 from ..jit.layouts import Long
-from ..jit.pool import Job
-from ..jit.records import Array, Record
+from ..jit.pool import Job, parallel_for
+from ..jit.records import Array, Record, record_at
 from ..jit.vectors import Vec3
+from ..maths.algebra import Quat
+from ..maths.lists import IntList, KeyedList
 from ..maths.tree import Leaf, Node
 from ..shapes.geometry import Shapes
-from .bodies import BodyMotion, BodyState, DeltaVelocity, PartState, SolverBody
-from .contacts import Manifold, Pair, Proxy
-from .islands import Batch, ConstraintRef, Island, IslandNode, Span
-from .joints import JointState, RowGroup
+from .bodies import AppliedLoad, BodyDetail, BodyMotion, BodyState, DeltaVelocity, PartSource, PartState, SolverBody
+from .contacts import Hit, Manifold, Pair, Proxy
+from .fields import Fields
+from .islands import Batch, ConstraintRef, Edge, Island, IslandNode, SlotError
+from .joints import JointBreak, JointState, RowGroup
+from .problems import ProblemSpans
 
 # Places in World.counters, which threads update atomically.
-MANIFOLDS_USED, CONSTRAINTS_USED, ENLARGED, CCD_MISSES, FASTEST, RUNAWAYS, PAIRS_FOUND = range(7)
-COUNTERS = 8
+MANIFOLDS_USED, PAIRS_FOUND, CONTACTS_FOUND = range(3)
+COUNTERS = 3
+
+FINEST_LEVEL = 4  # how often an island may halve the base step
+TICKS = 1 << FINEST_LEVEL  # in a base step
+
+
+class Worker(Record):
+    """What one thread's stages have found. The pool's owner empties these lists."""
+
+    world: Array[World]  # one
+    solver: Long  # the address of its `SolverScratch`
+    moved: IntList  # bodies whose proxies have moved
+    bodies: IntList  # that a stage has picked out
+    new_pairs: IntList  # of two parts each
+    pairs: IntList  # that a stage has picked out
+    retries: IntList  # pairs whose manifolds found no room
+    changes: KeyedList  # pairs, or ~joints, whose links are out of date
+    constraints: Array[ConstraintRef]
+    constraint_count: int
+    visits: Long  # of the tree's nodes
 
 
 class World(Record):
     job: Array[Job]  # one
+    workers: Array[Long]  # the address of each thread's `Worker`
     shapes: Array[Shapes]  # one
+    fields: Array[Fields]  # none or one
     counters: Array[Long]
+    edits: IntList  # the arguments of a stage that Python runs
+    observed: int  # a bit for each stage that Python wants to hear of
+    culprit: int  # the body that the last error is about
 
-    h: float  # the step
-    force_dt: float  # how long forces act: the mean of this step and the last
-    warm_scale: float  # of the last impulses, for a change in `force_dt`
-    elapsed: float  # since the frame began
-    break_interval: float
-    fastest: float  # the greatest surface speed
-    gravity_margin: float  # twice the distance that gravity adds in a step
-    gravity: Vec3
-    origin: Vec3  # of the broad phase's float32 boxes: amid the bodies
     frame: int
-    step: int
-    passes: int  # of collision detection
-    is_ccd_pass: bool
-    ends_frame: bool  # this step's result will be seen
-    is_projecting: bool  # no time passes and no velocity changes: only the push acts
-    follows_projection: bool
-    split_share: float  # of an overlap or a joint's lag, removed in this step
-    may_rest: bool
-    has_rolling: bool
-    has_bounce: bool
+    steps: int  # base steps in this frame
+    base_h: float
+    break_interval: float
+    gravity: Vec3
     quality_scale: int  # doubles with each level of quality
+    finest_level: int  # at most FINEST_LEVEL
+    has_rolling: bool  # whether any body has ever had rolling resistance
+    has_bounce: bool  # or restitution
 
-    body_count: int  # the blank body follows them
+    # The present step, which the islands of one level take together.
+    level: int
+    levels: int  # a bit for each level that some island wants in this base step
+    tick: int  # since the frame began
+    elapsed: float  # the same in seconds
+    earlier_ticks: Long  # in all frames before
+    h: float
+    gravity_margin: float  # twice the distance that gravity adds in the step
+    split_share: float  # of an overlap or a joint's error, removed by the split impulse
+    is_ccd_pass: bool
+    is_projecting: bool  # no time passes and no velocity changes: only the split impulse acts
+
     bodies: Array[BodyState]
+    details: Array[BodyDetail]
+    applied: Array[AppliedLoad]
     motions: Array[BodyMotion]
     island_nodes: Array[IslandNode]
-    solver_bodies: Array[SolverBody]
-    body_order: Array[int]  # neighbours in space are neighbours here
+    islands: Array[Island]  # by body
+    solver_bodies: Array[SolverBody]  # and a blank one, for empty lanes
+    problems: Array[ProblemSpans]
+    moving: IntList  # the bodies that are awake, driven or just edited. Steps visit no others
+    refined: IntList  # those of the present level, if that is above 0
+    selected: IntList  # those that are being collided and solved
+    first_turn: Long
+    spare: IntList
+    tune: Array[float]
 
     parts: Array[PartState]
-    parts_of_bodies: Array[int]
+    part_sources: Array[PartSource]
     proxies: Array[Proxy]
+    moved: IntList  # the bodies whose proxies have moved
+    origin: Vec3  # of the tree's float32 boxes: amid the bodies
     leaves: Array[Leaf]
+    leaf_count: int  # in use, or emptied since the tree was built
+    leaf_room: int  # in the tree as it was built
     nodes: Array[Node]
-    moves_left: int  # before the tree is rebuilt
-    moved_count: int
-    moved_proxies: Array[int]  # parts that look for new pairs
-    finds: Array[Span]  # where each one's pairs go
+    node_count: int
+    visits_left: Long  # before the tree is built afresh
 
-    pair_count: int
     pairs: Array[Pair]
-    manifolds: Array[Manifold]
-    old_pair_count: int
-    old_pairs: Array[Pair]
-    old_manifolds: Array[Manifold]
+    pair_count: int  # with the unused ones
+    most_pairs: int
+    unused_pairs: IntList
+    moving_pairs: IntList  # those of the moving bodies, with -1 in place of any that is gone
+    are_pairs_listed: bool  # that list is up to date
+    pair_edges: Array[Edge]
+    manifolds: Array[Manifold]  # the first is blank
 
     joints: Array[JointState]
-    joints_of_bodies: Array[int]
-    groups: Array[RowGroup]
+    joint_edges: Array[Edge]
+    groups: Array[RowGroup]  # the first is blank
+    breaks: Array[JointBreak]  # by joint
 
-    constraint_block_count: int
-    constraint_blocks: Array[Span]  # of `loose_constraints`, in the order of the pairs
-    loose_constraints: Array[ConstraintRef]
-    islands: Array[Island]
-    batch_count: int
+    logs_hits: bool
+    hits: Array[Hit]
+    hit_count: int
+
+    # A step's batches. A CCD pass adds to them, and a body belongs to the last one that it is in.
+    selected_islands: IntList
     batches: Array[Batch]
+    first_batch: int  # of the selection
+    batch_count: int
     constraints: Array[ConstraintRef]  # by batch
-    projected_count: int  # of batches
+    constraint_count: int
+    may_miss: bool  # some island is fast enough to need a CCD pass
+    slot_count: int
     slot_bodies: Array[int]
     deltas: Array[DeltaVelocity]
     split_deltas: Array[DeltaVelocity]  # velocities that move the bodies for one step and are then dropped
-    awake_count: int
+    slot_errors: Array[SlotError]
+
+    # The last frame, by body and by joint, as `Frame` gives it.
+    shown_positions: Array[Vec3]
+    shown_rotations: Array[Quat]
+    shown_velocities: Array[Vec3]
+    shown_spins: Array[Vec3]
+    shown_present: Array[bool]
+    shown_broken: Array[bool]
+
+
+@inline
+def worker_of(w: World, thread: int) -> Worker:
+    return record_at(Worker, w.workers[thread])
+
+
+@inline
+def run_on_workers(w: World, stage: int, start: int, stop: int, block_size: int) -> None:
+    """Runs a stage `(worker, start, stop)` on all threads."""
+    w.job[0].own_roots = w.workers
+    parallel_for(w.job[0], stage, 0, start, stop, block_size)
+
+
+@inline
+def delay_of(w: World, body: int) -> float:
+    """Seconds from a body's pose to the start of the present step. Only islands of another level have any."""
+    motion = w.motions[body]
+    return (w.tick - motion.tick) * (w.base_h / TICKS) if motion.is_moving else 0.0

@@ -8,7 +8,8 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from cairn.core import Body, Box, Capsule, Compound, Cone, Cylinder, Hull, Mesh, Part, Scene, Simulation, Sphere
-from cairn.core.simulation import engine_of
+from cairn.core.query.inspector import Inspector
+from cairn.core.stepping.engine import engine_of
 from cairn.scenes.parts import sheet
 
 G = 9.81
@@ -105,19 +106,16 @@ def separation(a, b):
 
 def first_contacts(bodies):
     """The manifolds that the first step finds."""
-    with Simulation(Scene(bodies=bodies, gravity=(0, 0, 0))) as simulation:
-        engine = engine_of(simulation)
-        next(engine.steps_of_next_frame())
-        engine.stepper.build_rows()
-        world = engine.world
-        spans = world["pairs"][: world["pair_count"]][["first_manifold", "manifold_count"]].tolist()
-        return [world["manifolds"][first + k].copy() for first, count in spans for k in range(count)]
+    inspector = Inspector.held_at(Scene(bodies=bodies, gravity=(0, 0, 0)))
+    inspector.begin_step()
+    spans = inspector.world["pairs"][["first_manifold", "manifold_count"]].tolist()
+    return [inspector.world["manifolds"][first + k].copy() for first, count in spans for k in range(count)]
 
 
 def inertias(scene, motion):
     """In world axes: (frame, body, 3, 3). `test_mechanics.py` checks the solver's inertias against formulas."""
     with Simulation(scene) as simulation:
-        rows = engine_of(simulation).world["bodies"][:-1]
+        rows = engine_of(simulation).world["bodies"]
         axes = matrices(motion.rotation) @ rows["inertia_axes"].transpose(0, 2, 1)
         return axes * rows["inertia"][:, None] @ axes.swapaxes(2, 3), rows["centre"] * rows["scale"]
 

@@ -18,12 +18,13 @@ from cairn.core import (
     Part,
     Scene,
     SceneError,
+    Simulation,
     Sphere,
     simulate,
 )
-from cairn.core.broadphase import pairs as broad
+from cairn.core.editing import bodies, parts
 from cairn.core.shapes import catalogue
-from cairn.core.stepping import engine
+from cairn.core.stepping.engine import engine_of
 from cairn.tests.core.support import G, corners, floor
 
 CUBE = Box((0.5, 0.5, 0.5))
@@ -155,13 +156,24 @@ def test_bounces_that_run_away_leave_the_other_bodies_alone():
 
 @pytest.mark.parametrize(
     ("module", "limit", "word"),
-    [(engine, "MOST_BODIES", "bodies"), (catalogue, "MOST_TRIANGLES", "triangles"), (broad, "MOST_PAIRS", "apart")],
+    [
+        (bodies, "MOST_BODIES", "bodies"),
+        (parts, "MOST_PARTS", "parts"),
+        (catalogue, "MOST_TRIANGLES", "triangles"),
+        (catalogue, "MOST_VERTEX_FRAMES", "vertices × frames"),
+    ],
 )
 def test_limits_are_refused(monkeypatch, module, limit, word):
-    broad.count_pairs.address  # noqa: B018 (compiled with the true limit)
     monkeypatch.setattr(module, limit, 2)
     with pytest.raises(SceneError, match=word):
         simulate(Scene(bodies=[floor("sheet"), *(Body(CUBE) for _ in range(3))], frames=1))
+
+
+def test_too_many_pairs_are_refused():
+    with Simulation(Scene(bodies=[Body(CUBE, position=(0.6 * k, 0, 0)) for k in range(4)])) as simulation:
+        engine_of(simulation).world["most_pairs"] = 2
+        with pytest.raises(SceneError, match="apart"):
+            simulation.step()
 
 
 def test_too_many_frames_are_refused_before_memory_is_taken():

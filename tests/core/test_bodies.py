@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cairn.core import Body, Box, Hull, Keyed, Mesh, Scene, Simulation, Sphere, simulate
-from cairn.core.simulation import engine_of
+from cairn.core.stepping.engine import engine_of
 from cairn.scenes.parts import sheet
 from cairn.tests.core.support import G, about, floor, matrices
 
@@ -61,7 +61,7 @@ def test_a_resting_stack_costs_nothing_until_it_is_hit():
     stack = [Body(CUBE, position=(0, 0, 0.5 + k)) for k in range(4)]
     ram = Body(CUBE, position=Keyed((TIMES - 1.5).clip(0) * (8, 0, 0) + (-2, 0, 2.5)), mass=0, animated=True)
     with Simulation(Scene(bodies=[floor(), *stack, ram], frames=48)) as simulation:
-        steps = [int(engine_of(simulation).world["step"]) for _ in simulation]
+        steps = [int(engine_of(simulation).world["motions"]["moves"].sum()) for _ in simulation]
         assert steps[20] == steps[36]
         assert simulation.frame.position[3, 0] > 2
 

@@ -50,16 +50,10 @@ def all_columns(checkpoint):
 @pytest.mark.parametrize(
     "path",
     [
-        *("pair_count", "counters", "leaves.item", "island_nodes.mode", "island_nodes.slot", "parts.geometry"),
-        *(
-            "pairs.part_b",
-            "pairs.body_a",
-            "pairs.filter_joint",
-            "pairs.simplex",
-            "pairs.first_manifold",
-            "manifolds.count",
-        ),
-        *("manifolds.a", "joints.b", "groups.count", "groups.rows.axis", "bodies.first_part"),
+        *("problems.kinds.last", "island_nodes.mode", "island_nodes.island", "parts.geometry", "proxies.body"),
+        *("pairs.part_b", "pairs.body_a", "pairs.filter_joint", "pairs.simplex", "pairs.manifold_count", "pairs.links"),
+        *("manifolds.count", "manifolds.a", "joints.b", "joints.links", "groups.count", "groups.rows.axis"),
+        "bodies.first_part",
     ],
 )
 @pytest.mark.parametrize("value", [-2, 10**6])

@@ -92,4 +92,4 @@ def test_a_cache_that_cannot_be_written_moves_to_a_private_temporary_folder(toy)
 
 def test_bounds_checks_cover_each_lane_of_a_vector_access(toy):
     assert output(start(toy, CAIRN_CHECK_BOUNDS="1")) == "16 compiled"
-    assert "IndexError: an index was out of bounds in multiply" in output(start(toy, 8, CAIRN_CHECK_BOUNDS="1"))
+    assert "IndexError: index out of bounds" in output(start(toy, 8, CAIRN_CHECK_BOUNDS="1"))

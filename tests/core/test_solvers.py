@@ -72,11 +72,13 @@ def assert_same_motion(rows, impulse, expected, share):
 def test_the_fast_kernels_agree_with_scipy(build, seed, is_exact):
     inspector = Inspector.held_at(build(seed))
     rows = rows_of(inspector, inspector.begin_step())
-    solved = inspector.world["batches"][: inspector.world["batch_count"]]
-    if not is_exact:
-        solved["budget"] = 0
+    world = inspector.world
+    solved = world["batches"][: world["batch_count"]]
+    if not is_exact:  # as if the exact solve had been found too dear, and each island had a contact
+        world["islands"]["is_cold"], world["islands"]["futile"], world["islands"]["constraints"] = False, -1, 10**6
     impulse = inspector.solve_step()
-    assert (solved["is_exact"] == is_exact).all() and (solved["residual"] > 0).all() != is_exact
+    assert (solved["is_exact"] == is_exact).all()
+    assert (world["slot_errors"]["change"] > 0).any() != is_exact
     assert_same_motion(rows, impulse, by_scipy(rows.problem()), 2e-3)
 
 

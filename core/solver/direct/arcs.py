@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from ...constraints.axes import Reading, read_joint
+from ...constraints.joints import pose_now
 from ...jit.kernels import inline, kernel
 from ...jit.records import local
 from ...jit.vectors import Vec3, dot
 from ...maths.algebra import apply, length, turned
-from ...world.islands import Batch
 from ...world.joints import LOCK, JointState
 from ...world.tolerances import SLOP
-from .exact_rows import batch_constraints
 from .newton import row_error
 from .system import ExactRow, System
 
@@ -35,17 +34,17 @@ def _read_at_end(system: System, joint: JointState, row: ExactRow, least: float,
     swerve = dot(spin_a, spin_a) * length(joint.arm_a) + dot(spin_b, spin_b) * length(joint.arm_b)
     if 0.5 * swerve * w.h * w.h < least:
         return False
-    a, b = w.bodies[joint.a], w.bodies[joint.b]
-    offset = b.position - a.position + (velocity_b - velocity_a) * w.h
-    read_joint(joint, offset, turned(a.rotation, spin_a * w.h), turned(b.rotation, spin_b * w.h), reading)
+    (position_a, rotation_a), (position_b, rotation_b) = pose_now(w, joint.a), pose_now(w, joint.b)
+    offset = position_b - position_a + (velocity_b - velocity_a) * w.h
+    read_joint(joint, offset, turned(rotation_a, spin_a * w.h), turned(rotation_b, spin_b * w.h), reading)
     return True
 
 
 @kernel
-def aim_along_arcs(system: System, batch: Batch) -> bool:
+def aim_along_arcs(system: System) -> bool:
     """Corrects the targets of locks that would gape, as in SHAKE. Returns whether there was no need."""
-    w, constraints, reading, first, gapes = system.world[0], batch_constraints(system, batch), local(Reading), 0, False
-    for constraint_index in range(batch.joint_constraints):
+    w, constraints, reading, first, gapes = system.world[0], system.constraints, local(Reading), 0, False
+    for constraint_index in range(system.joint_constraints):
         group = w.groups[constraints[constraint_index].item]
         is_read = _read_at_end(system, w.joints[group.joint], system.rows[first], GAPE * group.size, reading)
         for k in range(group.count):

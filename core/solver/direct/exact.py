@@ -1,4 +1,4 @@
-"""Solves a thin island (a stack, a chain, a bridge) to convergence, whatever its masses.
+"""Solves a sparse set of constraints (a stack, a chain, a bridge) to convergence, whatever its masses.
 
 Each round minimises with fixed friction limits, then takes the impulses as the next round's bases, sets the limits
 from them, and corrects joints that would gape at the step's end.
@@ -10,24 +10,21 @@ from math import sqrt
 
 from ...constraints.contacts import within
 from ...jit.kernels import inline, kernel
-from ...jit.records import Array
+from ...jit.records import Array, reserve
 from ...jit.vectors import Vec3
 from ...maths.algebra import length
+from ...maths.lists import sort_by_key
 from ...world.bodies import DeltaVelocity
-from ...world.islands import Batch
-from ...world.tolerances import SLOP
 from .arcs import aim_along_arcs
 from .exact_rows import load_rows, note_split, read_deltas, unload_rows, write_deltas
-from .newton import cone_impulse, find_descent, minimise, row_error, set_cone_impulse, stop_all
+from .newton import TOLERANCE, cone_impulse, find_descent, minimise, row_error, set_cone_impulse, stop_all
 from .ordering import order_bodies
 from .system import ExactCone, ExactRow, System
 
 FIRST_ITERATIONS = 8
 ROUNDS = 4
 ARC_ROUNDS = 1
-TUMBLING_LOOSENESS = 300.0  # what tumbles need not be solved as finely as what must stand
-JOINT_GAP = 0.02 * SLOP  # left without a push
-THRASHING_JOINT_GAP = 2 * SLOP  # the same after PGS, which has pushed already
+PGS_LOOSENESS = 100.0
 SETTLED_FRICTION = 0.01  # the share by which a limit may still change
 
 
@@ -54,7 +51,7 @@ def _relax_contacts(system: System) -> bool:
     for index in range(system.row_count - system.contact_rows, system.row_count):
         row = rows[index]
         change = _set_impulse(system, row, max(row.impulse - row.mass * row_error(system, row), 0.0))
-        is_settled &= change <= 1e-3 * row.tolerance * row.mass
+        is_settled &= change <= 1e-3 * TOLERANCE * row.size * row.mass
     for index in range(system.cone_count):
         cone = system.cones[index]
         x, y, z = rows[cone.first_row], rows[cone.first_row + 1], rows[cone.first_row + 2]
@@ -62,26 +59,25 @@ def _relax_contacts(system: System) -> bool:
         impulse = within(cone_impulse(rows, cone) - errors * x.mass, _radius(system, cone))
         for k in range(3):
             change = _set_impulse(system, rows[cone.first_row + k], impulse[k])
-            is_settled &= change <= 1e-3 * rows[cone.first_normal].tolerance * x.mass
+            is_settled &= change <= 1e-3 * TOLERANCE * rows[cone.first_normal].size * x.mass
     return is_settled
 
 
 @kernel
 def _rebase(system: System) -> bool:
     """Returns whether the rows hold and the friction limits have settled."""
-    rows, is_settled, share = system.rows, True, SETTLED_FRICTION * sqrt(system.looseness)
+    rows, is_settled = system.rows, True
     for index in range(system.row_count):
         row = rows[index]
         base = row.impulse * row.memory
-        is_settled &= abs(base - row.base) <= row.tolerance * row.stiffness * system.looseness
+        is_settled &= abs(base - row.base) <= TOLERANCE * row.size * row.looseness * row.stiffness
         row.base = base
     for index in range(system.cone_count):
         cone = system.cones[index]
         radius, impulse, normal = _radius(system, cone), cone_impulse(rows, cone), rows[cone.first_normal]
         if cone.is_sliding or length(impulse) > radius:
-            is_settled &= (
-                abs(radius - cone.radius) <= share * radius + normal.tolerance * normal.mass * system.looseness
-            )
+            least = TOLERANCE * normal.size * normal.looseness * normal.mass
+            is_settled &= abs(radius - cone.radius) <= SETTLED_FRICTION * sqrt(normal.looseness) * radius + least
         if (radius == 0) != (cone.radius == 0):
             system.is_factored = False
         cone.radius = radius
@@ -99,19 +95,19 @@ def _start_from_impulses(system: System) -> None:
 
 
 @kernel
-def _start_from_pgs(system: System, batch: Batch, deltas: Array[DeltaVelocity]) -> None:
-    """Whatever the joints' impulses do not account for came from the contacts."""
-    read_deltas(system, batch, deltas)
+def _start_from_pgs(system: System, deltas: Array[DeltaVelocity]) -> None:
+    """Whatever the rows' impulses do not account for came from other constraints, and is kept."""
+    read_deltas(system, deltas)
     find_descent(system)
     for body in range(system.body_count):
         system.unknowns[body].given = -system.unknowns[body].descent
 
 
 @inline
-def _converge(system: System, batch: Batch) -> bool:
+def _converge(system: System) -> bool:
     for _ in range(FIRST_ITERATIONS if system.contact_rows else 0):
         if _relax_contacts(system):
-            if not batch.is_jointed:
+            if not system.joint_constraints:
                 return True
             break
     _rebase(system)
@@ -120,37 +116,67 @@ def _converge(system: System, batch: Batch) -> bool:
             return False
         is_settled = _rebase(system)
         if round_index < ARC_ROUNDS:
-            is_settled &= aim_along_arcs(system, batch)
+            is_settled &= aim_along_arcs(system)
         if is_settled:
             break
     return True
 
 
-@kernel
-def solve_exactly(system: System, batch: Batch, joints_only: bool) -> bool:
-    """False, with nothing changed, if the island is too dense or the solve does not converge.
+@inline
+def _unknown_of(system: System, slot: int) -> int:
+    if slot >= 0 and not system.unknowns_of_slots[slot]:
+        reserve(system, "unknowns", system.body_count + 2)
+        system.unknowns[system.body_count].slot = slot
+        system.body_count += 1
+        system.unknowns_of_slots[slot] = system.body_count
+    return system.unknowns_of_slots[slot] - 1 if slot >= 0 else -1
 
-    With `joints_only` it follows PGS, and keeps the impulses that that found for the contacts.
+
+@kernel
+def _take_chosen(system: System) -> None:
+    w, chosen = system.world[0], system.chosen
+    sort_by_key(chosen)
+    reserve(system, "constraints", chosen.count)
+    reserve(system, "unknowns_of_slots", w.slot_count)
+    system.constraint_count, system.joint_constraints, system.body_count = chosen.count, 0, 0
+    for k in range(chosen.count):
+        system.constraints[k] = w.constraints[chosen.items[k].item]
+        constraint = system.constraints[k]
+        constraint.a, constraint.b = _unknown_of(system, constraint.a), _unknown_of(system, constraint.b)
+        system.joint_constraints += constraint.points == 0
+    for place in range(system.body_count):
+        system.unknowns_of_slots[system.unknowns[place].slot] = 0
+
+
+@kernel
+def solve_exactly(system: System, budget: int, is_part: bool) -> int:
+    """Solves `system.chosen`, and returns how many factorisations that took.
+
+    Returns -1, with nothing changed, if one would cost more than the budget, or the solve does not converge.
+    With `is_part` it follows PGS, and keeps the impulses that that found for the bodies' other constraints.
     """
-    w, system.constraint_count = system.world[0], batch.joint_constraints if joints_only else batch.constraints
-    if not order_bodies(system, batch):
-        return False
-    load_rows(system, batch)
-    system.looseness = TUMBLING_LOOSENESS if batch.is_tumbling else 1.0
+    w = system.world[0]
+    _take_chosen(system)
+    if not order_bodies(system, budget):
+        return -1
+    load_rows(system)
     if not w.is_projecting:
-        if joints_only:
-            _start_from_pgs(system, batch, w.deltas)
+        if is_part:
+            _start_from_pgs(system, w.deltas)
         else:
             _start_from_impulses(system)
-        if not _converge(system, batch):
-            return False
+        if not _converge(system):
+            return -1
 
-    is_thrashing = joints_only and batch.is_tumbling and not w.is_projecting
-    wants_split = unload_rows(system, batch, THRASHING_JOINT_GAP if is_thrashing else JOINT_GAP)
-    if joints_only:
-        _start_from_pgs(system, batch, w.split_deltas)
+    factorisations = system.factorisations
+    wants_split = unload_rows(system, PGS_LOOSENESS if is_part and not w.is_projecting else 1.0)
+    if is_part:
+        _start_from_pgs(system, w.split_deltas)
     if wants_split and not minimise(system):
         stop_all(system)
-    note_split(system, batch)
-    write_deltas(system, batch, w.split_deltas)
-    return True
+    note_split(system)
+    write_deltas(system, w.split_deltas)
+    for place in range(system.body_count if system.contact_rows or not is_part else 0):
+        error = w.slot_errors[system.unknowns[place].slot]
+        error.change, error.excess = 0.0, 0.0
+    return factorisations

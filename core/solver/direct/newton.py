@@ -182,7 +182,7 @@ def minimise(system: System) -> bool:
     for iteration in range(2 * MAX_FACTORISATIONS):
         is_factored = _linearise(system, iteration == 0)
         residual = find_descent(system)
-        if iteration > 0 and residual < (TOLERANCE * system.looseness) ** 2:
+        if iteration > 0 and residual < TOLERANCE**2:
             return True
         if system.factorisations >= MAX_FACTORISATIONS or not residual < 1e200:
             break

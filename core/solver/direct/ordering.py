@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ...jit.kernels import inline, kernel
-from ...jit.records import view
-from ...world.islands import Batch
+from ...jit.records import reserve, view
 from .system import System
 
 
@@ -34,17 +33,24 @@ def _file(system: System, body: int, entry: int) -> None:
 
 
 @kernel
-def order_bodies(system: System, batch: Batch) -> bool:
-    """False as soon as the factorisation would pass the batch's allowance."""
-    count, unknowns = batch.bodies, system.unknowns
-    constraints = view(system.world[0].constraints, batch.first_constraint, system.constraint_count)
-    system.body_count, system.edge_count = count, 0
+def order_bodies(system: System, budget: int) -> bool:
+    """False as soon as the factorisation would cost more block products than the budget."""
+    count, system.edge_count = system.body_count, 0
+    edges = budget + system.constraint_count
+    reserve(system, "order", count)
+    reserve(system, "buckets", count + 1)
+    reserve(system, "constraint_edges", system.constraint_count)
+    reserve(system, "bucket_links", edges + count)
+    reserve(system, "links", 2 * edges)
+    reserve(system, "columns", edges)
+    reserve(system, "updates", edges)
+    unknowns, constraints = system.unknowns, view(system.constraints, 0, system.constraint_count)
     for body in range(count):
         unknowns[body].rank, unknowns[body].degree, unknowns[body].first_link, system.buckets[body] = -1, 0, -1, -1
     for k in range(len(constraints)):
-        a, b = constraints[k].a - batch.first_slot, constraints[k].b - batch.first_slot
+        a, b = constraints[k].a, constraints[k].b
         system.constraint_edges[k] = _edge(system, a, b) if min(a, b) >= 0 else -1
-        if count + 2 * system.edge_count > batch.budget:
+        if count + 2 * system.edge_count > budget:
             return False
     for body in range(count):
         _file(system, body, body)
@@ -60,7 +66,7 @@ def order_bodies(system: System, batch: Batch) -> bool:
         if unknown.rank >= 0 or unknown.degree != degree:
             continue
         cost += (degree + 1) * (degree + 2) // 2
-        if cost > batch.budget:
+        if cost > budget:
             return False
         unknown.rank, unknown.first_column, unknown.column_count, system.order[rank] = rank, columns, degree, body
         link = unknown.first_link
@@ -79,4 +85,5 @@ def order_bodies(system: System, batch: Batch) -> bool:
             _file(system, system.columns[i].body, entries)
             entries += 1
         rank, degree = rank + 1, max(degree - 1, 0)
+    reserve(system, "blocks", system.edge_count)
     return True

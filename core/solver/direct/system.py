@@ -6,6 +6,8 @@ from typing import Annotated
 
 from ...jit.records import Array, Record
 from ...jit.vectors import Vec3, Vec6
+from ...maths.lists import KeyedList
+from ...world.islands import ConstraintRef
 from ...world.world import World
 
 
@@ -23,7 +25,9 @@ class Unknown(Record):
     diagonal: Block
     pivots: Vec6  # the inverses of the factor's diagonal
     weight: Vec3  # the root of the inverse mass
-    sensitivity: float  # (sizes a second)² for each unit of squared `change`
+    sensitivity: float  # (sizes a second)² for each unit of squared `change`, over the squared looseness
+    looseness: float  # multiplies the tolerances
+    slot: int
     rank: int  # in the order of elimination; -1 until then
     degree: int
     first_link: int
@@ -61,7 +65,8 @@ class ExactRow(Record):
     impulse: float
     error: float
     slope: float  # of the error along the step
-    tolerance: float  # on the error
+    size: float  # that the error is measured against: a length, or a radian
+    looseness: float  # the greater of its bodies'
     excess: float  # of a lock: how much more it will gape than the row foresees, over h
     end_gap: float  # of a contact: its gap at the step's end, over h, if no impulse acted
     is_factored: bool  # it was unclamped at the last factorisation
@@ -81,15 +86,19 @@ class ExactCone(Record):
 class System(Record):
     world: Array[World]  # one
     body_count: int
-    constraint_count: int  # all of the batch's, or just its joints
+    constraint_count: int
+    joint_constraints: int  # they come first
+    mass: float
     edge_count: int
     row_count: int  # not counting the rows of cones, which follow from `first_cone_row`
     first_cone_row: int
     cone_count: int
     contact_rows: int  # they come last
     factorisations: int
-    looseness: float  # multiplies the tolerances
     is_factored: bool
+    chosen: KeyedList  # the constraints to solve, by their places in the world's
+    constraints: Array[ConstraintRef]  # the same in order, with unknowns or -1 for their bodies
+    unknowns_of_slots: Array[int]  # one more than the unknown, and 0 between solves
     unknowns: Array[Unknown]
     order: Array[int]
     buckets: Array[int]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from math import sqrt
-
 from ...constraints.contacts import (
     ConeJacobian,
     cone_mass,
@@ -18,14 +16,13 @@ from ...constraints.contacts import (
     rolling_cone,
     within,
 )
-from ...constraints.jacobian import contact_split_cap, contact_split_target, coupling, values_of
+from ...constraints.jacobian import contact_split_cap, contact_split_target, coupling, values_of, warm_scale
 from ...jit.kernels import inline, kernel
-from ...jit.vectors import Vec3, dot, if_positive, total
-from ...maths.algebra import TINY, largest
+from ...jit.vectors import Vec3, dot, if_positive
+from ...maths.algebra import HUGE, TINY
 from ...world.tolerances import SLOP
-from .wide import ConeRows, LaneIndices, PgsContext, store
-
-MOST_UNEVEN = 1e4  # beyond this, rounding would keep the residual up
+from .errors import note_errors, set_scales
+from .wide import ConeRows, LaneErrors, LaneIndices, PgsContext, choose, store
 
 
 @inline
@@ -54,115 +51,109 @@ def load_contacts(pgs: PgsContext, lanes: LaneIndices) -> None:
     filled, inverse_masses = manifold.filled, a.inverse_mass + b.inverse_mass
     change_a, change_b = w.deltas[lanes.a], w.deltas[lanes.b]
     angular_a, angular_b, load = change_a.angular, change_b.angular, size * 0.0
-    wide.shared.normal, wide.shared.inverse_mass_a, wide.shared.inverse_mass_b = (
-        normal,
-        a.inverse_mass,
-        b.inverse_mass,
-    )
+    shared, scale = wide.shared, warm_scale(w, a, b, manifold)
+    shared.normal, shared.inverse_mass_a, shared.inverse_mass_b = normal, a.inverse_mass, b.inverse_mass
     wide.slop, wide.split_cap = size * (SLOP * rate), contact_split_cap(w, a, b, manifold)
-    # Under a heavy body each sweep changes little, however far it has to go, so there a change counts for more.
-    light, heavy = largest(max(a.inverse_mass, b.inverse_mass)), largest(min(a.inverse_mass, b.inverse_mass))
-    unevenness = sqrt(if_positive(heavy, min(light / heavy, MOST_UNEVEN), 1.0))
-    wide.shared.sensitivity = largest(inverse_masses) * unevenness / (wide.slop + TINY)
+    set_scales(w, shared.scales, a, b, size)
+    if not w.is_projecting:
+        manifold.force_dt = max(a.force_dt, b.force_dt)
     for k in range(lanes.points):
         point, rows = manifold.points[k], wide.points[k]
-        gap, rebound, impulse = point.gap, point.rebound, point.impulse * w.warm_scale
+        gap, rebound, impulse = point.gap, point.rebound, point.impulse * scale
         jacobian = point_jacobian(a, b, normal, point.arm, offset, drift)
         response = coupling(jacobian, jacobian, inverse_masses)
         rows.turn_a, rows.turn_b, rows.impulse, rows.previous = jacobian.turn_a, jacobian.turn_b, impulse, impulse
         rows.mass = if_positive(min(filled - k, response - TINY), 1.0 / response, 0.0)
         rows.target, wide.end_gaps[k] = least_speed(gap, rebound, rate) - jacobian.speed, gap * rate + jacobian.speed
-        angular_a, angular_b, load = (
-            angular_a + jacobian.turn_a * impulse,
-            angular_b + jacobian.turn_b * impulse,
-            load + impulse,
-        )
+        angular_a, angular_b = angular_a + jacobian.turn_a * impulse, angular_b + jacobian.turn_b * impulse
+        load += impulse
 
     centre, radius = pressure_patch(manifold)
     cone, friction = friction_cone(a, b, manifold, centre, radius), manifold.friction
-    friction_impulse = within(kept_friction(manifold) * w.warm_scale, friction * load)
+    friction_impulse = within(kept_friction(manifold) * scale, friction * load)
     _load_cone(wide.friction, cone, inverse_masses, friction_impulse, friction)
     wide.shared.first_tangent, wide.shared.second_tangent = cone.x.direction, cone.y.direction
     angular_a, angular_b = _spread(wide.friction, friction_impulse, angular_a, angular_b)
     if w.has_rolling:
-        rolling, roll = pgs.rolling[lanes.wide], in_contact_axes(manifold.roll, normal) * w.warm_scale
+        rolling, roll = pgs.rolling[lanes.wide], in_contact_axes(manifold.roll, normal) * scale
         _load_cone(rolling, rolling_cone(a, b, normal), inverse_masses, roll, manifold.rolling)
         angular_a, angular_b = _spread(rolling, roll, angular_a, angular_b)
 
-    push = normal * load + cone.x.direction * friction_impulse.x + cone.y.direction * friction_impulse.y
-    linear_a, linear_b = change_a.linear + push * a.inverse_mass, change_b.linear - push * b.inverse_mass
+    linear = normal * load + cone.x.direction * friction_impulse.x + cone.y.direction * friction_impulse.y
+    linear_a, linear_b = change_a.linear + linear * a.inverse_mass, change_b.linear - linear * b.inverse_mass
     store(change_a, lanes.a, linear_a, angular_a)
     store(change_b, lanes.b, linear_b, angular_b)
 
 
 @inline
-def _relax_cone(rows: ConeRows, sliding: Vec3, angular_a: Vec3, angular_b: Vec3, load: float, momentum: float) -> Vec3:
-    """Returns the change in the impulse."""
-    a, b, impulse = rows.turns_a, rows.turns_b, rows.impulse
-    speed = sliding + Vec3(
+def _relax_cone(
+    rows: ConeRows, speed: Vec3, angular: tuple[Vec3, Vec3], load: float, momentum: float, is_on: float
+) -> Vec3:
+    """Returns the change in the impulse. `speed` is the linear part of J Δv."""
+    a, b, impulse, (angular_a, angular_b) = rows.turns_a, rows.turns_b, rows.impulse, angular
+    speed += Vec3(
         dot(a[0], angular_a) + dot(b[0], angular_b),
         dot(a[1], angular_a) + dot(b[1], angular_b),
         dot(a[2], angular_a) + dot(b[2], angular_b),
     )
     start = impulse + (impulse - rows.previous) * momentum
-    result = within(start + (rows.target - speed) * rows.mass, rows.coefficient * load)
+    result = choose(is_on, within(start + (rows.target - speed) * rows.mass, rows.coefficient * load), impulse)
     rows.previous, rows.impulse = impulse, result
     return result - start
 
 
 @inline
-def relax_contacts(pgs: PgsContext, lanes: LaneIndices, with_friction: bool) -> float:
-    """Returns the sum of the squared changes, in slops a step."""
-    wide, momentum = pgs.contacts[lanes.wide], pgs.momentum
-    a, b = pgs.deltas[lanes.a], pgs.deltas[lanes.b]
+def relax_contacts(pgs: PgsContext, lanes: LaneIndices, errors: LaneErrors) -> None:
+    w, wide, momentum, is_on = pgs.world[0], pgs.contacts[lanes.wide], pgs.momentum, lanes.is_on
+    a, b, shared = pgs.deltas[lanes.a], pgs.deltas[lanes.b], wide.shared
     linear_a, angular_a, linear_b, angular_b = a.linear, a.angular, b.linear, b.angular
-    normal, velocity = wide.shared.normal, linear_a - linear_b
-    response = normal * (wide.shared.inverse_mass_a + wide.shared.inverse_mass_b)
-    opening, stiffness = dot(normal, velocity), dot(normal, response)
-    added = load = squares = wide.shared.sensitivity * 0.0
+    normal, velocity = shared.normal, linear_a - linear_b
+    response = normal * (shared.inverse_mass_a + shared.inverse_mass_b)
+    parting, stiffness = dot(normal, velocity), dot(normal, response)
+    added = load = squares = is_on * 0.0
     for k in range(lanes.points):
         rows = wide.points[k]
         impulse = rows.impulse
         start = impulse + (impulse - rows.previous) * momentum
-        speed = (opening + added * stiffness) + (dot(rows.turn_a, angular_a) + dot(rows.turn_b, angular_b))
-        result = max(start + (rows.target - speed) * rows.mass, 0.0)
+        speed = (parting + added * stiffness) + (dot(rows.turn_a, angular_a) + dot(rows.turn_b, angular_b))
+        result = max(start + (rows.target - speed) * (rows.mass * is_on), 0.0)
         change, rows.previous, rows.impulse = result - start, impulse, result
         angular_a, angular_b = angular_a + rows.turn_a * change, angular_b + rows.turn_b * change
         added, load, squares = added + change, load + result, squares + change * change
-    push = normal * added
-    if with_friction:
+    linear = normal * added
+    if not pgs.is_split:
         velocity += response * added
-        sliding = Vec3(dot(wide.shared.first_tangent, velocity), dot(wide.shared.second_tangent, velocity), 0.0)
-        friction_impulse = _relax_cone(wide.friction, sliding, angular_a, angular_b, load, momentum)
-        angular_a, angular_b = _spread(wide.friction, friction_impulse, angular_a, angular_b)
-        push += wide.shared.first_tangent * friction_impulse.x + wide.shared.second_tangent * friction_impulse.y
-        squares += dot(friction_impulse, friction_impulse)
-        if len(pgs.rolling):
+        sliding = Vec3(dot(shared.first_tangent, velocity), dot(shared.second_tangent, velocity), 0.0)
+        friction = _relax_cone(wide.friction, sliding, (angular_a, angular_b), load, momentum, is_on)
+        angular_a, angular_b = _spread(wide.friction, friction, angular_a, angular_b)
+        linear += shared.first_tangent * friction.x + shared.second_tangent * friction.y
+        squares += dot(friction, friction)
+        if w.has_rolling:
             rolling = pgs.rolling[lanes.wide]
-            roll = _relax_cone(rolling, sliding * 0.0, angular_a, angular_b, load, momentum)
+            roll = _relax_cone(rolling, sliding * 0.0, (angular_a, angular_b), load, momentum, is_on)
             angular_a, angular_b = _spread(rolling, roll, angular_a, angular_b)
-    store(a, lanes.a, linear_a + push * wide.shared.inverse_mass_a, angular_a)
-    store(b, lanes.b, linear_b - push * wide.shared.inverse_mass_b, angular_b)
-    return total(squares * wide.shared.sensitivity * wide.shared.sensitivity)
+    store(a, lanes.a, linear_a + linear * shared.inverse_mass_a, angular_a)
+    store(b, lanes.b, linear_b - linear * shared.inverse_mass_b, angular_b)
+    note_errors(w, errors, shared.scales, squares, load)
 
 
 @kernel
-def unload_contacts(pgs: PgsContext, lanes: LaneIndices) -> float:
-    """Keeps the impulses for the next step, and turns the rows into those of the push. Returns how much is to push."""
+def unload_contacts(pgs: PgsContext, lanes: LaneIndices, errors: LaneErrors) -> None:
+    """Keeps the impulses for the next step, and makes the rows those of the split impulse. Its targets are errors."""
     w, wide = pgs.world[0], pgs.contacts[lanes.wide]
     manifold, a, b = w.manifolds[lanes.items], w.deltas[lanes.a], w.deltas[lanes.b]
-    opening, angular_a, angular_b = dot(wide.shared.normal, a.linear - b.linear), a.angular, b.angular
+    parting, angular_a, angular_b = dot(wide.shared.normal, a.linear - b.linear), a.angular, b.angular
     wanted = wide.slop * 0.0
     for k in range(lanes.points):
         rows = wide.points[k]
         if not w.is_projecting:
             manifold.points[k].impulse = rows.impulse
-        speed = opening + dot(rows.turn_a, angular_a) + dot(rows.turn_b, angular_b)
+        speed = parting + dot(rows.turn_a, angular_a) + dot(rows.turn_b, angular_b)
         rows.target = contact_split_target(w, wide.end_gaps[k] + speed, wide.slop, wide.split_cap)
         rows.impulse, rows.previous = 0.0, 0.0
-        wanted = max(wanted, if_positive(rows.mass, rows.target / wide.slop, 0.0))
+        wanted = max(if_positive(rows.mass, rows.target / wide.slop, 0.0), wanted)
     if not w.is_projecting:
         keep_friction(manifold, wide.friction.impulse)
         if w.has_rolling:
             manifold.roll = in_world_axes(pgs.rolling[lanes.wide].impulse, wide.shared.normal)
-    return total(wanted * wanted)
+    errors.change, errors.excess = min(wanted * wanted, HUGE), 0.0

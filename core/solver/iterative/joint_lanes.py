@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from ...constraints.jacobian import Jacobian, coupling
+from math import sqrt
+
+from ...constraints.jacobian import Jacobian, coupling, values_of
 from ...jit.kernels import inline, kernel
 from ...jit.records import lanes_of
-from ...jit.vectors import LANES, Vec3, dot, if_positive, total
+from ...jit.vectors import LANES, Vec3, dot, if_positive
 from ...maths.algebra import HUGE, TINY, clamp, largest
 from ...world.tolerances import SLOP
-from .wide import JointRows, LaneIndices, PgsContext, store
+from .errors import note_errors, set_scales
+from .wide import JointRows, LaneErrors, LaneIndices, PgsContext, store
 
 
 @inline
@@ -24,62 +27,59 @@ def load_joints(pgs: PgsContext, lanes: LaneIndices) -> None:
     wide.count = 0
     for lane in range(LANES):
         wide.count = max(wide.count, w.groups[lanes_of(lanes, "items")[lane]].count)
-    wide.inverse_mass_a, wide.inverse_mass_b = (
-        w.solver_bodies[group.a].inverse_mass,
-        w.solver_bodies[group.b].inverse_mass,
-    )
+    body_a, body_b = values_of(w.solver_bodies[group.a]), values_of(w.solver_bodies[group.b])
+    wide.inverse_mass_a, wide.inverse_mass_b = body_a.inverse_mass, body_b.inverse_mass
     inverse_masses, angular_a, angular_b = wide.inverse_mass_a + wide.inverse_mass_b, a.angular, b.angular
-    wide.sensitivity = largest(inverse_masses) / (group.size * (SLOP / w.h) + TINY)
-    push = angular_a * 0.0
+    set_scales(w, wide.scales, body_a, body_b, group.size)
+    wide.scales.by_burden *= 1.0 - group.is_exact  # the exact solve will follow again
+    wide.scales.by_height *= 1.0 - group.is_exact
+    linear = angular_a * 0.0
     for k in range(wide.count):
         row, rows = group.rows[k], wide.rows[k]
-        jacobian, impulse, softness = (
-            Jacobian(row.direction, row.turn_a, row.turn_b, row.target),
-            row.impulse,
-            row.softness,
-        )
+        jacobian = Jacobian(row.direction, row.turn_a, row.turn_b, row.target)
+        impulse, softness = row.impulse, row.softness
         if w.is_projecting:
             impulse *= 0.0
         response = coupling(jacobian, jacobian, inverse_masses)
         rows.direction, rows.turn_a, rows.turn_b, rows.target = jacobian
         rows.mass, rows.softness = if_positive(response - TINY, 1.0 / (response + softness), 0.0), softness
         rows.lower, rows.upper, rows.impulse, rows.previous = row.lower, row.upper, impulse, impulse
-        push += jacobian.direction * impulse
+        linear += jacobian.direction * impulse
         angular_a, angular_b = angular_a + jacobian.turn_a * impulse, angular_b + jacobian.turn_b * impulse
-    linear_a, linear_b = a.linear + push * wide.inverse_mass_a, b.linear - push * wide.inverse_mass_b
+    linear_a, linear_b = a.linear + linear * wide.inverse_mass_a, b.linear - linear * wide.inverse_mass_b
     store(a, lanes.a, linear_a, angular_a)
     store(b, lanes.b, linear_b, angular_b)
 
 
 @inline
-def relax_joints(pgs: PgsContext, lanes: LaneIndices) -> float:
-    """Returns the sum of the squared changes, in slops a step."""
+def relax_joints(pgs: PgsContext, lanes: LaneIndices, errors: LaneErrors) -> None:
     wide, a, b = pgs.joints[lanes.wide], pgs.deltas[lanes.a], pgs.deltas[lanes.b]
     linear_a, angular_a, linear_b, angular_b = a.linear, a.angular, b.linear, b.angular
-    squares = wide.sensitivity * 0.0
+    squares = loads = lanes.is_on * 0.0
     for k in range(wide.count):
         rows = wide.rows[k]
         impulse = rows.impulse
         start = impulse + (impulse - rows.previous) * pgs.momentum
         error = rows.target - _speed(rows, linear_a - linear_b, angular_a, angular_b) - rows.softness * start
-        result = clamp(start + error * rows.mass, rows.lower, rows.upper)
+        result = if_positive(lanes.is_on, clamp(start + error * rows.mass, rows.lower, rows.upper), impulse)
         change, rows.previous, rows.impulse = result - start, impulse, result
-        push = rows.direction * change
-        linear_a, linear_b = linear_a + push * wide.inverse_mass_a, linear_b - push * wide.inverse_mass_b
+        linear = rows.direction * change
+        linear_a, linear_b = linear_a + linear * wide.inverse_mass_a, linear_b - linear * wide.inverse_mass_b
         angular_a, angular_b = angular_a + rows.turn_a * change, angular_b + rows.turn_b * change
-        squares += change * change / (rows.mass + TINY)
+        response = 1.0 / (rows.mass + TINY)
+        squares, loads = squares + change * change * response, loads + result * result * response
     store(a, lanes.a, linear_a, angular_a)
     store(b, lanes.b, linear_b, angular_b)
     inverse_mass = largest(wide.inverse_mass_a + wide.inverse_mass_b) + TINY
-    return total(squares / inverse_mass * wide.sensitivity * wide.sensitivity)
+    note_errors(pgs.world[0], errors, wide.scales, squares / inverse_mass, sqrt(loads / inverse_mass))
 
 
 @kernel
-def unload_joints(pgs: PgsContext, lanes: LaneIndices) -> float:
-    """Keeps the impulses and the lags, and turns the rows into those of the push. Returns how much is to push."""
+def unload_joints(pgs: PgsContext, lanes: LaneIndices, errors: LaneErrors) -> None:
+    """As `unload_contacts`, and keeps the position errors too."""
     w, wide = pgs.world[0], pgs.joints[lanes.wide]
     group, a, b = w.groups[lanes.items], w.deltas[lanes.a], w.deltas[lanes.b]
-    velocity, angular_a, angular_b, wanted = a.linear - b.linear, a.angular, b.angular, wide.sensitivity * 0.0
+    velocity, angular_a, angular_b, wanted = a.linear - b.linear, a.angular, b.angular, lanes.is_on * 0.0
     slop = group.size * (SLOP / w.h) + TINY
     for k in range(wide.count):
         row, rows = group.rows[k], wide.rows[k]
@@ -91,7 +91,7 @@ def unload_joints(pgs: PgsContext, lanes: LaneIndices) -> float:
         rows.lower = if_positive(-rows.lower, -rows.upper, 0.0)
         rows.softness, rows.impulse, rows.previous = 0.0, 0.0, 0.0
         wanted = max(wanted, if_positive(-rows.lower, abs(rows.target), rows.target) / slop)
-    return total(wanted * wanted)
+    errors.change, errors.excess, group.is_exact = min(wanted * wanted, HUGE), 0.0, 0.0
 
 
 @kernel

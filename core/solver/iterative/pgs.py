@@ -1,52 +1,48 @@
-"""Projected Gauss-Seidel on a batch, colour by colour, until the residual is small.
+"""Projected Gauss-Seidel on a batch, colour by colour: a few iterations on all of it, then more where errors remain.
 
-Each sweep starts from an extrapolation of the last two, by the ratio of their residuals. That is the nonsmooth
+Each iteration starts from an extrapolation of the last two, by the ratio of their residuals. That is the nonsmooth
 conjugate gradient method (Silcowitz-Hansen, Niebe and Erleben, 2010), and it carries load down a tall stack far sooner.
 """
 
 from __future__ import annotations
 
-from math import sqrt
-
 from ...jit.kernels import address_of, inline, kernel
 from ...jit.pool import WHOLE, parallel_for
-from ...jit.records import lanes_of, place_of, prefetch
+from ...jit.records import lanes_of, place_of, prefetch, record_at, reserve
 from ...jit.vectors import LANES
-from ...maths.algebra import NULL
-from ...world.islands import Batch
+from ...maths.algebra import HUGE, NULL
+from ...world.islands import COLOURS, Batch
 from .contact_lanes import load_contacts, relax_contacts, unload_contacts
+from .errors import keep_errors, measure, turn_all_on, turn_on_errors, turn_on_marked
 from .joint_lanes import load_joints, note_joint_split, relax_joints, unload_joints
 from .lanes import assign_lanes
-from .wide import COLOURS, LaneIndices, PgsContext
+from .wide import LaneIndices, PgsContext, WideDelta
 
 WIDE_BLOCK, BODY_BLOCK = 16, 512
-VAST = 20_000  # ties whose rows no longer fit the processor's cache
+VAST = 20_000  # constraints whose rows no longer fit the processor's cache
 
-# Sweeps for each unit of effort.
-SWEEPS, CROWD_SWEEPS = 15, 4
-MASONRY_SWEEPS = 20
-STANDING_SWEEPS = 16  # the most for a heap that has stopped tumbling
-UNEVEN_SWEEPS = 48  # the most where heavy bodies meet light ones
-OPENING_SWEEPS = 2000  # in the first step, which has no warm start; what stands then hardly sags
-HEAP_OPENING_SWEEPS = 100
-SPLIT_ITERATIONS, PROJECTION_ITERATIONS = 1, 32
+# Iterations at a quality scale of 1.
+FEWEST, MOST = 4, 15  # on every constraint: as many as CHEAP allows, within these
+CHEAP = 2000  # iterations × constraints
+COLD = 2000  # on bodies that have no warm start, for as long as that helps
+SPLIT, PROJECTION = 1, 32
+FOCUSED_ROUNDS = 2
 
-# Residuals, in slops a step. A crowd's are the root mean square over its ties, and the others' the root of the sum.
-SETTLED, CROWD_SETTLED, SPLIT_SETTLED = 0.001, 0.003, 0.3
-TUMBLING_ROUGH, STANDING_ROUGH = 0.15, 0.04  # root mean square; above this, sweeps go on to the most
-MASONRY_SETTLED, OPENING_SETTLED = 1e-4, 1e-6
+# Changes, in slops a step, at which iterations end.
+SETTLED, SPLIT_SETTLED = 0.001, 0.2
 
 
 @kernel
 def _load(pgs: PgsContext, start: int, stop: int) -> None:
     for index in range(start, stop):
-        if pgs.lane_indices[index].points:
+        lanes = pgs.lane_indices[index]
+        if lanes.points:
             coming = pgs.lane_indices[min(index + 1, stop - 1)]
-            for lane in range(LANES):
+            for lane in range(LANES if coming.points else 0):
                 prefetch(pgs.world[0].manifolds[lanes_of(coming, "items")[lane]])
-            load_contacts(pgs, pgs.lane_indices[index])
+            load_contacts(pgs, lanes)
         else:
-            load_joints(pgs, pgs.lane_indices[index])
+            load_joints(pgs, lanes)
 
 
 @inline
@@ -61,22 +57,24 @@ def _fetch(pgs: PgsContext, lanes: LaneIndices) -> None:
 
 
 @kernel
-def _iterate_once(pgs: PgsContext, start: int, stop: int) -> None:
-    for index in range(start, stop):
-        lanes = pgs.lane_indices[index]
+def _relax(pgs: PgsContext, start: int, stop: int) -> None:
+    for k in range(start, stop):
+        lanes, errors = pgs.lane_indices[pgs.active[k]], pgs.errors[pgs.active[k]]
         if pgs.is_vast:
-            _fetch(pgs, pgs.lane_indices[min(index + 2, stop - 1)])
+            _fetch(pgs, pgs.lane_indices[pgs.active[min(k + 2, stop - 1)]])
         if lanes.points:
-            pgs.residuals[index] = relax_contacts(pgs, lanes, not pgs.is_split)
+            relax_contacts(pgs, lanes, errors)
         else:
-            pgs.residuals[index] = relax_joints(pgs, lanes)
+            relax_joints(pgs, lanes, errors)
 
 
 @kernel
 def _unload(pgs: PgsContext, start: int, stop: int) -> None:
     for index in range(start, stop):
-        lanes = pgs.lane_indices[index]
-        pgs.residuals[index] = unload_contacts(pgs, lanes) if lanes.points else unload_joints(pgs, lanes)
+        if pgs.lane_indices[index].points:
+            unload_contacts(pgs, pgs.lane_indices[index], pgs.errors[index])
+        else:
+            unload_joints(pgs, pgs.lane_indices[index], pgs.errors[index])
 
 
 @kernel
@@ -88,19 +86,23 @@ def _note_splits(pgs: PgsContext, start: int, stop: int) -> None:
 
 @kernel
 def _extrapolate(pgs: PgsContext, start: int, stop: int) -> None:
-    for slot in range(start, stop):
-        change = pgs.delta_lanes[slot]
-        pgs.delta_lanes[slot] = change + (change - pgs.previous_deltas[slot]) * pgs.momentum
-        pgs.previous_deltas[slot] = change
+    for k in range(start, stop):
+        delta = record_at(WideDelta, place_of(pgs.deltas[pgs.first_slot + k]))
+        now = delta.lanes
+        delta.lanes, pgs.previous_deltas[k] = now + (now - pgs.previous_deltas[k]) * pgs.momentum, now
 
 
 @kernel
 def _clear(pgs: PgsContext, start: int, stop: int) -> None:
     w = pgs.world[0]
-    for slot in range(start, stop):
-        w.deltas[slot].linear, w.deltas[slot].angular = NULL, NULL
-        w.split_deltas[slot].linear, w.split_deltas[slot].angular = NULL, NULL
-        pgs.previous_deltas[slot] = 0.0
+    for k in range(start, stop):
+        delta, split, error = (
+            w.deltas[pgs.first_slot + k],
+            w.split_deltas[pgs.first_slot + k],
+            w.slot_errors[pgs.first_slot + k],
+        )
+        delta.linear, delta.angular, split.linear, split.angular = NULL, NULL, NULL, NULL
+        error.change, error.excess, pgs.previous_deltas[k] = 0.0, 0.0, 0.0
 
 
 @inline
@@ -110,76 +112,116 @@ def _over(pgs: PgsContext, stage: int, start: int, stop: int, block: int) -> Non
 
 @kernel
 def _by_colour(pgs: PgsContext, stage: int) -> None:
+    if not pgs.is_shared:
+        _over(pgs, stage, 0, pgs.active_starts[pgs.colour_count], WHOLE)
+        return
     for colour in range(pgs.colour_count):
         block = WIDE_BLOCK * (4 if pgs.is_vast else 1) if colour < COLOURS else WHOLE
-        _over(pgs, stage, pgs.colour_starts[colour], pgs.colour_starts[colour + 1], block)
-
-
-@inline
-def _residual(pgs: PgsContext) -> float:
-    result = 0.0
-    for index in range(pgs.colour_starts[pgs.colour_count]):
-        result += pgs.residuals[index]
-    return result
+        _over(pgs, stage, pgs.active_starts[colour], pgs.active_starts[colour + 1], block)
 
 
 @kernel
-def _iterate(pgs: PgsContext, batch: Batch, usual: int, most: int, settled: float, rough: float) -> None:
-    """Sweeps until the residual is `settled`, or is below `rough` after the usual count."""
-    iterations, last, pgs.momentum = 0, 0.0, 0.0
-    while True:
-        _by_colour(pgs, address_of(_iterate_once))
-        iterations, pgs.residual = iterations + 1, _residual(pgs)
-        if not pgs.residual > settled**2 or (iterations >= usual and (pgs.residual < rough**2 or iterations >= most)):
-            return
-        pgs.momentum, last = pgs.residual / last if pgs.residual < last else 0.0, pgs.residual
-        _over(pgs, address_of(_extrapolate), batch.first_slot, batch.first_slot + batch.bodies, BODY_BLOCK)
+def _iterate(pgs: PgsContext, batch: Batch, most: int, settled: float, tolerated: float) -> None:
+    """On the lanes that are on, until the worst change is `settled` or the worst excess is `tolerated`."""
+    pgs.momentum = 0.0
+    for count in range(1, most + 1):
+        _by_colour(pgs, address_of(_relax))
+        pgs.world[0].tune[20] += pgs.active_starts[pgs.colour_count]
+        if count == most or count & 3 == 0 or count == 2:
+            measure(pgs)
+            if count == most or pgs.worst_change <= settled**2 or pgs.worst_excess < tolerated**2:
+                break
+        pgs.momentum = (count - 1) / (count - 1 + pgs.world[0].tune[15]) if count > 1 else 0.0
+        _over(pgs, address_of(_extrapolate), 0, batch.bodies, BODY_BLOCK)
 
 
 @inline
-def _solve_velocities(pgs: PgsContext, batch: Batch) -> None:
-    w, spread = pgs.world[0], sqrt(batch.constraints)
-    usual, settled = (CROWD_SWEEPS, CROWD_SETTLED * spread) if batch.is_large else (SWEEPS, SETTLED)
-    most = UNEVEN_SWEEPS if batch.is_uneven else usual if batch.is_tumbling else STANDING_SWEEPS
-    rough = (TUMBLING_ROUGH if batch.is_tumbling else STANDING_ROUGH) * spread
-    if batch.is_masonry:  # too few sweeps make a wall springy, and a tall one buckles
-        usual, most, settled = MASONRY_SWEEPS, UNEVEN_SWEEPS, min(settled, MASONRY_SETTLED * spread)
-    if w.step == 0:
-        usual = OPENING_SWEEPS if batch.is_masonry or batch.is_jointed else HEAP_OPENING_SWEEPS
-        settled = OPENING_SETTLED * spread
-    pgs.deltas, pgs.delta_lanes, pgs.is_split = w.deltas, pgs.solved_lanes, False
-    _iterate(pgs, batch, usual * w.quality_scale, most * w.quality_scale, settled, rough)
-    batch.residual = sqrt(pgs.residual) / spread
+def _repeat(pgs: PgsContext, count: int) -> None:
+    """Plain iterations, whose number and momentum no island takes from another."""
+    pgs.momentum = 0.0
+    for _ in range(count):
+        _by_colour(pgs, address_of(_relax))
+
+
+@inline
+def _solve_small_islands(pgs: PgsContext, batch: Batch) -> None:
+    left, count = MOST * pgs.world[0].quality_scale, 2
+    while True:
+        _repeat(pgs, count)
+        left, count = left - count, min(2 * count, left - count)
+        if not left:
+            keep_errors(pgs)
+            return
+        if not turn_on_errors(pgs, batch, SETTLED, 1.0):
+            return
+
+
+@inline
+def _warm_up(pgs: PgsContext, batch: Batch) -> None:
+    """Bodies without a warm start have their whole load to find in one step."""
+    w, count, last = pgs.world[0], 64, HUGE
+    for slot in range(batch.first_slot, batch.first_slot + batch.bodies):
+        w.slot_errors[slot].rings = 1.0 if w.island_nodes[w.slot_bodies[slot]].is_cold else 0.0
+    turn_on_marked(pgs)
+    while count <= COLD * w.quality_scale:
+        _iterate(pgs, batch, count, w.tune[5], 0.0)
+        if pgs.worst_change <= w.tune[5] ** 2 or (count > 200 and pgs.worst_change > last / 2):
+            break
+        count, last = 2 * count, pgs.worst_change
+    turn_all_on(pgs)
+
+
+@inline
+def _solve_island(pgs: PgsContext, batch: Batch) -> None:
+    w = pgs.world[0]
+    if w.islands[batch.island].is_cold:
+        _warm_up(pgs, batch)
+    _iterate(
+        pgs,
+        batch,
+        min(max(CHEAP // batch.constraints, FEWEST), MOST) * w.quality_scale,
+        SETTLED * w.tune[6],
+        0.0,
+    )
+    for _ in range(int(w.tune[10])):
+        if not (pgs.worst_excess > 1 and turn_on_errors(pgs, batch, HUGE, 1.0)):
+            break
+        _iterate(pgs, batch, int(min(max(w.tune[18] * w.islands[batch.island].height, w.tune[4]), 64)) * w.quality_scale, 0.0, w.tune[16])
+        turn_all_on(pgs)
+        _iterate(pgs, batch, 1, 0.0, 0.0)
+    keep_errors(pgs)
 
 
 @inline
 def _solve_split(pgs: PgsContext, batch: Batch) -> None:
     w = pgs.world[0]
-    pgs.deltas, pgs.delta_lanes, pgs.is_split = w.split_deltas, pgs.split_lanes, True
-    if _residual(pgs) > SPLIT_SETTLED**2:
-        _iterate(
-            pgs,
-            batch,
-            (PROJECTION_ITERATIONS if w.is_projecting else SPLIT_ITERATIONS) * w.quality_scale,
-            0,
-            SPLIT_SETTLED,
-            0.0,
-        )
-        batch.residual = sqrt(pgs.residual) if w.is_projecting else batch.residual
+    pgs.deltas, pgs.is_split = w.split_deltas, True
+    count = (PROJECTION if w.is_projecting else SPLIT) * w.quality_scale
+    if batch.island < 0:
+        if turn_on_errors(pgs, batch, SPLIT_SETTLED, HUGE):
+            _repeat(pgs, count)
+        return
+    measure(pgs)
+    if pgs.worst_change > SPLIT_SETTLED**2:
+        _iterate(pgs, batch, count, SPLIT_SETTLED, 0.0)
 
 
 @kernel
-def solve_by_pgs(pgs: PgsContext, batch: Batch) -> bool:
-    """False, with nothing done, if the loom is too small."""
-    if not assign_lanes(pgs, batch):
-        return False
-    lane_indices, pgs.is_vast = pgs.colour_starts[pgs.colour_count], batch.constraints > VAST
-    _over(pgs, address_of(_clear), batch.first_slot, batch.first_slot + batch.bodies, BODY_BLOCK)
+def solve_by_pgs(pgs: PgsContext, batch: Batch) -> None:
+    w = pgs.world[0]
+    assign_lanes(pgs, batch)
+    reserve(pgs, "previous_deltas", batch.bodies)
+    count, pgs.is_vast = pgs.colour_starts[pgs.colour_count], batch.constraints > VAST
+    pgs.deltas, pgs.first_slot, pgs.is_split = w.deltas, batch.first_slot, False
+    _over(pgs, address_of(_clear), 0, batch.bodies, BODY_BLOCK)
+    turn_all_on(pgs)
     _by_colour(pgs, address_of(_load))
-    if not pgs.world[0].is_projecting:
-        _solve_velocities(pgs, batch)
-    _over(pgs, address_of(_unload), 0, lane_indices, WIDE_BLOCK)
+    if batch.island < 0:
+        _solve_small_islands(pgs, batch)
+        turn_all_on(pgs)
+    elif not w.is_projecting:
+        _solve_island(pgs, batch)
+    _over(pgs, address_of(_unload), 0, count, WIDE_BLOCK)
     _solve_split(pgs, batch)
-    if batch.is_jointed:
-        _over(pgs, address_of(_note_splits), 0, lane_indices, 4 * WIDE_BLOCK)
-    return True
+    if batch.island >= 0 and w.islands[batch.island].joint_constraints:
+        _over(pgs, address_of(_note_splits), 0, count, 4 * WIDE_BLOCK)

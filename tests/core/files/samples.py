@@ -26,7 +26,7 @@ from cairn.core.model.field import Falloff, Grid
 from cairn.scenes.parts import ball, cube, ground, pin, staged, weld
 
 FIXTURES = Path(__file__).parent / "fixtures"
-MOTION_ARRAYS = ("position", "rotation", "velocity", "spin", "broken")
+MOTION_ARRAYS = ("position", "rotation", "velocity", "spin", "broken", "present")
 
 
 def everything():
@@ -62,6 +62,13 @@ def commotion(frames=24):
     pusher.position = Keyed([(1.5 - 0.05 * frame, 0, 0.3) for frame in range(frames + 1)])
     joints = [pin(0, 5, (-1, 0, 2)), weld(0, 6, (0, 3, 2.25), strength=50.0)]
     return staged([ground(), *stack, bob, load, pusher], frames, joints)
+
+
+def comings_and_goings(frames=24):
+    """The same, with a cube that goes and a ball that comes on a joint. fixtures/ holds it in version 2."""
+    scene = commotion(frames)
+    scene.bodies[2].last_frame, scene.bodies[5].first_frame = 9, 4
+    return scene
 
 
 def assert_same(a, b, where="scene"):

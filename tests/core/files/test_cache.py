@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from cairn.core import Body, Keyed, Mesh, Scene, Sphere, simulate
 from cairn.core.files import FileError, load_cache, load_scene, recorder, simulate_to_cache
 from cairn.scenes.parts import sheet
-from cairn.tests.core.files.samples import FIXTURES, assert_same_bits, commotion, everything
+from cairn.tests.core.files.samples import FIXTURES, assert_same_bits, comings_and_goings, commotion, everything
 
 SAMPLE, SAMPLE_SCENE = FIXTURES / "cache-1", FIXTURES / "cache-1-scene.npz"
 
@@ -48,6 +48,24 @@ def test_a_cache_holds_what_a_simulation_gives_and_numpy_reads_it(tmp_path):
     frames = np.load(tmp_path / "frames.npy", allow_pickle=False)
     assert frames["index"].tolist() == list(range(25))
     assert np.array_equal(frames["rotation"], unbroken().rotation)
+
+
+def test_a_cache_of_version_1_has_every_body_present():
+    assert load_cache(SAMPLE, sample_scene()).present.tolist() == [[True]] * 13
+
+
+def test_a_cache_of_version_2_opens():
+    scene = load_scene(FIXTURES / "scene-2.npz")
+    motion = load_cache(FIXTURES / "cache-2", scene)
+    assert np.flatnonzero(motion.present[:, 2] & motion.present[:, 5]).tolist() == list(range(4, 10))
+    assert motion.position == pytest.approx(simulate(scene).position, abs=0.05)
+
+
+@pytest.mark.parametrize("stop_at", [3, 4, 9, 10])
+def test_bodies_come_and_go_alike_in_a_resumed_run(tmp_path, stop_at):
+    run(comings_and_goings(), tmp_path, stop_at, checkpoint_seconds=0)
+    assert run(comings_and_goings(), tmp_path)[0] == stop_at
+    assert_same_bits(load_cache(tmp_path, comings_and_goings()), simulate(comings_and_goings()))
 
 
 def test_a_cache_of_version_1_opens_and_can_grow(tmp_path):
@@ -170,7 +188,7 @@ def test_memory_does_not_grow_with_the_length(tmp_path):
 @pytest.mark.parametrize(
     ("entry", "message"),
     [
-        ({"version": 2}, "version 2.*Update Cairn"),
+        ({"version": 3}, "version 3.*Update Cairn"),
         ({"last_frame": 10**9}, "cut short"),
         ({"last_frame": "12"}, "impossible entry"),
         ({"bodies": 10**9}, "another scene"),

@@ -13,7 +13,7 @@ from cairn.core.files import FileError, archive, load_scene, save_scene
 from cairn.core.files.decode import decode
 from cairn.core.files.encode import encode
 from cairn.core.files.identity import identify
-from cairn.tests.core.files.samples import FIXTURES, assert_same, commotion, everything
+from cairn.tests.core.files.samples import FIXTURES, assert_same, comings_and_goings, commotion, everything
 
 SAMPLE = FIXTURES / "scene-1.npz"
 BODY = "bodies/list/Body"
@@ -33,6 +33,10 @@ def test_a_scene_comes_back_as_it_was(make, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["shot"]
 
 
+def test_a_file_of_version_2_opens():
+    assert_same(load_scene(FIXTURES / "scene-2.npz"), comings_and_goings(12))
+
+
 def test_a_file_of_version_1_opens_and_keeps_shared_shapes_shared():
     scene = load_scene(SAMPLE)
     assert_same(everything(), scene)
@@ -42,7 +46,7 @@ def test_a_file_of_version_1_opens_and_keeps_shared_shapes_shared():
 def test_numpy_reads_the_columns(tmp_path):
     save_scene(Scene(bodies=[Body(Sphere(1), position=(k, 0, 0), mass=k) for k in range(3)]), tmp_path / "s.npz")
     with np.load(tmp_path / "s.npz", allow_pickle=False) as file:
-        assert (file["format"], file["version"]) == ("cairn-scene", 1)
+        assert (file["format"], file["version"]) == ("cairn-scene", 2)
         assert file[f"{BODY}/mass/number"].tolist() == [0, 1, 2]
         assert file[f"{BODY}/position/array"][:, 0].tolist() == [0, 1, 2]
 
@@ -106,7 +110,7 @@ def test_missing_files_and_folders_are_named(tmp_path):
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [
-        ("version", 2, "version 2.*Update Cairn"),
+        ("version", 3, "version 3.*Update Cairn"),
         ("version", "1", "version is missing"),
         ("members", 3, "a part of it is missing"),
         ("format", "other", "another kind"),

@@ -1,0 +1,120 @@
+"""Writes bodies' settings into their rows of the world. Nothing here wakes a body or touches its links."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..jit.tables import TableOwner
+from ..maths.rotations import aligned, normalised, rotate, turn_between
+from ..model.motion import Floats
+from ..shapes.surface import Ints
+from .body_settings import BodySettings
+from .parts import Parts
+
+IN_STATE = ("friction", "restitution", "rolling_resistance", "gravity_scale", "feels_fields")
+IN_DETAIL = ("sleep_speed", "sleep_spin", "linear_damping", "angular_damping")
+COPIED = (*IN_STATE, *IN_DETAIL, "mass", "layers")
+BY_BODY = ("bodies", "details", "applied", "motions", "islands", "problems")
+SHOWN = ("positions", "rotations", "velocities", "spins", "present")
+SURELY_INSIDE = 0.3  # half extents from the centre of volume
+
+When = int | Ints  # a frame for all the bodies, or one for each
+
+
+class BodyRows:
+    def __init__(self, world: TableOwner, settings: BodySettings, parts: Parts) -> None:
+        self._world, self._settings, self._parts = world, settings, parts
+        self.recentred: set[int] = set()  # bodies whose origin would not do as the centre of mass
+
+    def extend(self, count: int) -> None:
+        """The new bodies are absent."""
+        world = self._world
+        for name in (*BY_BODY, "solver_bodies", *(f"shown_{name}" for name in SHOWN)):
+            world.extend(name, count)
+        nodes = world.extend("island_nodes", count)
+        nodes["first_pair"] = nodes["first_joint"] = nodes["slot"] = nodes["batch"] = -1
+        for blank in (world["manifolds"][:1], world["groups"][:1]):
+            blank["a"] = blank["b"] = len(world["bodies"])
+
+    def copy_settings(self, bodies: Ints, frame: When) -> None:
+        world, rows, at = self._world, self._world["bodies"], self._settings.at
+        for table, names in ((rows, IN_STATE), (world["details"], IN_DETAIL)):
+            for name in names:
+                table[name][bodies] = at(name, frame, bodies)
+        for name, lock in (("can_move", "lock_position"), ("can_turn", "lock_rotation")):
+            rows[name][bodies, :3] = 1 - at(lock, 0, bodies)
+        mass = world["island_nodes"]["mass"][bodies] = at("mass", frame, bodies)
+        rows["inverse_mass"][bodies], rows["damped_step"][bodies] = (mass > 0) / np.where(mass > 0, mass, 1.0), 0.0
+        rows["layers"][bodies] = at("layers", frame, bodies) * ~rows["is_empty"][bodies]
+        world["has_rolling"] |= rows["rolling_resistance"][bodies].any()
+        world["has_bounce"] |= rows["restitution"][bodies].any()
+
+    def find_centres(self, bodies: Ints, frame: When) -> None:
+        settings = self._settings
+        of_volume, distance = self._parts.centres_of_volume(bodies, settings.scale(frame, bodies))
+        centres, has_mass = settings.at("centre_of_mass", 0, bodies), settings.at("mass", frame, bodies) > 0
+        verdicts: dict[int, bool] = {}
+        self.recentred.difference_update(bodies.tolist())
+        for k, index in zip(np.flatnonzero(has_mass).tolist(), bodies[has_mass].tolist()):
+            choice, shape = settings.centres[index], settings.shapes[index]
+            if choice == "AUTO" and distance[k] > SURELY_INSIDE:
+                if id(shape) not in verdicts:
+                    verdicts[id(shape)] = self._parts.holds_origin(shape, of_volume[k])
+                if not verdicts[id(shape)]:
+                    self.recentred.add(index)
+                    centres[k] = of_volume[k]
+            elif choice == "VOLUME":
+                centres[k] = of_volume[k]
+        self._world["bodies"]["centre"][bodies] = centres
+
+    def resize(self, bodies: Ints, frame: When, frame_time: float = 0.0) -> None:
+        """For the step that ends at this frame or, with no time, for the frame itself."""
+        rows, settings = self._world["bodies"], self._settings
+        start = end = settings.scale(frame, bodies)
+        if frame_time:
+            start = settings.scale(frame - 1, bodies)
+            start = np.where((start * end > 0).all(1, keepdims=True), start, end)
+        rows["scale"][bodies], rows["growth"][bodies] = start, (end - start) / (frame_time or 1.0)
+        self._world["details"]["origin_arm"][bodies] = rows["centre"][bodies] * end
+        self._parts.fit(bodies, (start, end), settings.at("mass", frame, bodies), settings.at("margin", frame, bodies))
+
+    def pose(self, bodies: Ints, origin: Floats, rotation: Floats) -> None:
+        rows = self._world["bodies"]
+        rows["rotation"][bodies] = rotation = normalised(rotation)
+        rows["position"][bodies] = origin + rotate(rotation, self._world["details"]["origin_arm"][bodies])
+
+    def start(self, bodies: Ints, frame: When) -> None:
+        """As they are when they appear: at rest, in their start poses."""
+        self.copy_settings(bodies, frame)
+        self.find_centres(bodies, frame)
+        self.resize(bodies, frame)
+        self.pose(bodies, self._settings.at("position", frame, bodies), self._settings.at("rotation", frame, bodies))
+        self.stop(bodies)
+
+    def stop(self, bodies: Ints) -> None:
+        self._world["bodies"]["velocity"][bodies] = self._world["bodies"]["spin"][bodies] = 0
+
+    def launch(self, bodies: Ints, names: tuple[str, ...] = ("velocity", "spin")) -> None:
+        """Adds the start velocity, which holds at this very instant."""
+        rows, locks = self._world["bodies"], {"velocity": "can_move", "spin": "can_turn"}
+        for name in names:
+            rows[name][bodies] = (rows[name][bodies] + self._settings.at(name, 0, bodies)) * rows[locks[name]][
+                bodies, :3
+            ]
+        if "velocity" in names:
+            rows["velocity_lag"][bodies] = self._world["applied"]["owed_velocity"][bodies] = 0
+        if "spin" in names:
+            self._world["applied"]["owed_spin"][bodies] = 0
+
+    def animate(self, bodies: Ints, frame: int, frame_time: float) -> None:
+        """Sets them on their way to this frame's keys or, with no time, puts them there."""
+        rows, settings, poses = self._world["bodies"], self._settings, []
+        for at in (frame - 1 if frame_time else frame, frame):
+            rotation = aligned(normalised(settings.at("rotation", at, bodies)), rows["rotation"][bodies])
+            arm = rotate(rotation, rows["centre"][bodies] * settings.scale(at, bodies))
+            poses.append((settings.at("position", at, bodies) + arm, rotation))
+        (start, start_rotation), (end, end_rotation) = poses
+        rows["position"][bodies], rows["rotation"][bodies] = start, start_rotation
+        if frame_time:
+            rows["velocity"][bodies] = (end - start) / frame_time
+            rows["spin"][bodies] = turn_between(start_rotation, end_rotation) / frame_time

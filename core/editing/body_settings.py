@@ -1,0 +1,119 @@
+"""The settings of every body, checked, as columns that follow their keys."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..jit.tables import Table
+from ..model.motion import Floats
+from ..model.scene import SceneError, Shape
+from ..shapes.catalogue import thickened
+from ..shapes.surface import Ints
+from ..shapes.tables import firsts
+from ..world.bodies import ANIMATED, DYNAMIC, STATIC
+from .columns import BITS, DIRECTION, FINITE, FRACTION, NOT_NEGATIVE, Column, Rule, Tracks, parse, union
+from .editor import Label, SharedItems, label
+
+FOREVER = 2**31 - 1  # the last frame of a body that has none
+FRAME: Rule = (lambda values: (values >= 0) & (values <= FOREVER) & (values == np.floor(values)), "whole and 0 or more")
+SMALLEST_SCALE = 1e-4  # of a keyed scale that passes through zero
+CENTRES = ("AUTO", "ORIGIN", "VOLUME")
+
+RULES: dict[str, tuple[Rule, tuple[int, ...]]] = {
+    **dict.fromkeys(("friction", "restitution", "rolling_resistance", "mass", "margin"), (NOT_NEGATIVE, ())),
+    **dict.fromkeys(("sleep_speed", "sleep_spin"), (NOT_NEGATIVE, ())),
+    **dict.fromkeys(("linear_damping", "angular_damping"), (FRACTION, ())),
+    **dict.fromkeys(("feels_fields", "animated", "frozen", "starts_asleep"), (FRACTION, ())),
+    **dict.fromkeys(("position", "velocity", "spin", "scale", "centre_of_mass"), (FINITE, (3,))),
+    **dict.fromkeys(("lock_position", "lock_rotation"), (FRACTION, (3,))),
+    **dict.fromkeys(("first_frame", "last_frame"), (FRAME, ())),
+    "gravity_scale": (FINITE, ()),
+    "layers": (BITS, ()),
+    "rotation": (DIRECTION, (4,)),
+}
+
+Values = Mapping[str, Sequence[Any]]  # for each setting, the value of each of some bodies
+
+
+def _numbers(name: str, values: Sequence[Any], owner: Label) -> Sequence[Any]:
+    if name == "last_frame":
+        return [FOREVER if value is None else value for value in values]
+    if name != "centre_of_mass":
+        return values
+    for index, value in enumerate(values):
+        if isinstance(value, str) and value not in CENTRES:
+            raise SceneError(f"{owner(index)}: its centre_of_mass must be AUTO, ORIGIN, VOLUME or a point.")
+    return [(0.0, 0.0, 0.0) if isinstance(value, str) else value for value in values]
+
+
+def parse_settings(values: Values, owner: Label) -> dict[str, Tracks]:
+    parsed = {
+        name: parse(_numbers(name, values[name], owner), name, rule, owner, shape, may_be_keyed=rule is not FRAME)
+        for name, (rule, shape) in RULES.items()
+        if name in values
+    }
+    if "scale" in parsed:
+        lengths, keys = parsed["scale"]
+        _refuse(~keys[firsts(lengths)].any(1) & (lengths == 1), owner, "its scale is zero. Give it a size")
+    return parsed
+
+
+def check_frames(first: Floats, last: Floats, owner: Label) -> None:
+    _refuse(last < first, owner, "its last_frame is before its first_frame. Correct one of them")
+
+
+def _refuse(is_bad: NDArray[np.bool_], owner: Label, reason: str) -> None:
+    if is_bad.any():
+        raise SceneError(f"{owner(int(is_bad.argmax()))}: {reason}.")
+
+
+class BodySettings:
+    def __init__(self) -> None:
+        self.columns = {name: Column(shape) for name, (_, shape) in RULES.items()}
+        self.names: SharedItems[str] = SharedItems()
+        self.shapes: SharedItems[Shape] = SharedItems()
+        self.centres: SharedItems[str] = SharedItems()  # one of CENTRES; a point counts from the ORIGIN
+        self._is_removed = Table(bool)
+
+    @property
+    def is_removed(self) -> NDArray[np.bool_]:
+        return self._is_removed.items
+
+    def label(self, index: int) -> str:
+        return label("Body", self.names)(index)
+
+    def put(self, bodies: Ints, values: Values, parsed: Mapping[str, Tracks]) -> None:
+        """Of consecutive bodies, which may be new."""
+        for name, tracks in parsed.items():
+            self.columns[name].put(bodies, tracks)
+        place = slice(bodies[0], bodies[-1] + 1)
+        self._is_removed.extend(max(place.stop - len(self.is_removed), 0))
+        if "name" in values:
+            self.names[place] = values["name"]
+        if "shape" in values:
+            self.shapes[place] = values["shape"]
+        if "centre_of_mass" in values:
+            self.centres[place] = [value if isinstance(value, str) else "ORIGIN" for value in values["centre_of_mass"]]
+
+    def at(self, name: str, frame: int | Ints, bodies: Ints) -> Floats:
+        return self.columns[name].at(frame, bodies)
+
+    def changing(self, frame: int, *names: str) -> Ints:
+        return union(*(self.columns[name].changing(frame) for name in names))
+
+    def scale(self, frame: int | Ints, bodies: Ints) -> Floats:
+        scale = self.at("scale", frame, bodies)
+        return thickened(np.where(scale.any(1, keepdims=True), scale, SMALLEST_SCALE))
+
+    def is_present(self, frame: int, bodies: Ints) -> NDArray[np.bool_]:
+        first, last = self.at("first_frame", 0, bodies), self.at("last_frame", 0, bodies)
+        return (first <= frame) & (frame <= last) & ~self.is_removed[bodies]
+
+    def modes(self, frame: int, bodies: Ints) -> Ints:
+        """Of present bodies."""
+        is_held = (self.at("mass", frame, bodies) == 0) | (self.at("frozen", frame, bodies) > 0)
+        return np.where(self.at("animated", frame, bodies) > 0, ANIMATED, np.where(is_held, STATIC, DYNAMIC))

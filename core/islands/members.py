@@ -1,0 +1,100 @@
+"""An island's ring of members: founding, merging, leaving and splitting."""
+
+from __future__ import annotations
+
+from ..jit.kernels import inline, kernel
+from ..maths.lists import append
+from ..world.bodies import DYNAMIC
+from ..world.world import World
+
+
+@inline
+def start_ring(w: World, body: int) -> None:
+    w.island_nodes[body].next_member = w.island_nodes[body].previous_member = body
+    w.islands[body].size, w.islands[body].turn = 1, 0
+
+
+@inline
+def found_island(w: World, body: int, is_exact: bool) -> None:
+    start_ring(w, body)
+    w.island_nodes[body].island, w.islands[body].is_split_due, w.islands[body].is_exact = body, False, is_exact
+    w.islands[body].futile = 0
+
+
+@inline
+def _splice(w: World, first: int, second: int) -> None:
+    """Makes one ring of the rings of two bodies."""
+    a, b = w.island_nodes[first], w.island_nodes[second]
+    w.island_nodes[a.previous_member].next_member, w.island_nodes[b.previous_member].next_member = second, first
+    a.previous_member, b.previous_member = b.previous_member, a.previous_member
+
+
+@inline
+def join_island(w: World, body: int, number: int) -> None:
+    """Puts a body at the end of an island's ring."""
+    node = w.island_nodes[body]
+    node.island, node.next_member, node.previous_member = number, body, body
+    _splice(w, number, body)
+    w.islands[number].size += 1
+
+
+@inline
+def _renumber(w: World, member: int, number: int) -> None:
+    while w.island_nodes[member].island != number:
+        w.island_nodes[member].island = number
+        member = w.island_nodes[member].next_member
+
+
+@kernel
+def merge_islands(w: World, first: int, second: int) -> None:
+    if first == second:
+        return
+    kept, gone = (first, second) if w.islands[first].size >= w.islands[second].size else (second, first)
+    _renumber(w, gone, kept)
+    _splice(w, kept, gone)
+    island, other = w.islands[kept], w.islands[gone]
+    island.is_exact |= other.is_exact and other.size == island.size
+    island.futile &= other.futile if other.size == island.size else island.futile
+    island.size += other.size
+    island.is_split_due |= other.is_split_due
+
+
+@inline
+def leave_island(w: World, body: int) -> None:
+    """Of a body that has no links."""
+    node = w.island_nodes[body]
+    w.island_nodes[node.previous_member].next_member = node.next_member
+    w.island_nodes[node.next_member].previous_member = node.previous_member
+    w.islands[node.island].size -= 1
+    if node.island == body and node.next_member != body:
+        w.islands[node.next_member] = w.islands[body]
+        _renumber(w, node.next_member, node.next_member)
+
+
+@kernel
+def split_island(w: World, number: int) -> None:
+    """Makes an island of each group of members that links still connect."""
+    nodes, members, member, is_exact = w.island_nodes, w.spare, number, w.islands[number].is_exact
+    members.count = 0
+    for _ in range(w.islands[number].size):
+        append(members, member)
+        nodes[member].island, member = -1, nodes[member].next_member
+    for k in range(members.count):
+        root = member = members.items[k]
+        if nodes[root].island >= 0:
+            continue
+        found_island(w, root, is_exact and nodes[root].links > 0)
+        while True:  # breadth first, with the ring as the queue
+            for kind in range(2):
+                edges, index = (
+                    (w.joint_edges, nodes[member].first_joint) if kind else (w.pair_edges, nodes[member].first_pair)
+                )
+                while index >= 0:
+                    edge = edges[index]
+                    other = nodes[edge.other]
+                    if edge.is_linked and other.mode >= DYNAMIC and other.island < 0:
+                        join_island(w, edge.other, root)
+                    index = edge.next
+            member = nodes[member].next_member
+            if member == root:
+                break

@@ -1,0 +1,158 @@
+"""The stages that list the constraints of the selected bodies, and the links that have changed."""
+
+from __future__ import annotations
+
+from ..broadphase.pairs import refuse_congestion
+from ..islands.graph import JOINTS_FIRST, first_colour
+from ..islands.waking import wakes
+from ..jit.atomics import atomic_add
+from ..jit.kernels import inline, kernel
+from ..jit.records import Array, prefetch, reserve, view
+from ..maths.lists import IntList, append, append_keyed
+from ..model.limits import CONTACTS_FOR_EACH_PART, FREE_CONTACTS
+from ..world.bodies import ABSENT, DYNAMIC
+from ..world.contacts import Pair
+from ..world.islands import Edge, IslandNode
+from ..world.joints import JointState
+from ..world.world import CONTACTS_FOUND, Worker, World
+from .manifolds import pair_key
+from .update import is_due, update_pair
+
+FAR_AHEAD, AHEAD, NEAR_AHEAD = 16, 8, 3  # pairs; at each distance, what the next one needs is fetched
+
+
+@inline
+def _list(worker: Worker, a: int, b: int, item: int, points: int, colours: int) -> int:
+    """Returns the colours that are left."""
+    reserve(worker, "constraints", worker.constraint_count + 1)
+    constraint = worker.constraints[worker.constraint_count]
+    constraint.a, constraint.b, constraint.item, constraint.points = a, b, item, points
+    constraint.colour, worker.constraint_count = first_colour(colours), worker.constraint_count + 1
+    return colours & colours - 1
+
+
+@inline
+def list_manifolds(worker: Worker, pair: Pair) -> int:
+    """The active ones. Returns how many."""
+    manifolds, colours, before = worker.world[0].manifolds, pair.colours, worker.constraint_count
+    for k in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):
+        if manifolds[k].is_active:
+            colours = _list(worker, pair.body_a, pair.body_b, k, manifolds[k].count, colours)
+    return worker.constraint_count - before
+
+
+@inline
+def list_groups(worker: Worker, joint: JointState) -> None:
+    colours = joint.colours
+    for group in range(joint.first_group, joint.first_group + joint.links):
+        colours = _list(worker, joint.a, joint.b, group, 0, colours)
+
+
+@inline
+def links_of_pair(w: World, pair: Pair) -> int:
+    count = 0
+    for k in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):
+        count += w.manifolds[k].is_active
+    return count if w.motions[pair.body_a].is_free or w.motions[pair.body_b].is_free else 0
+
+
+@inline
+def links_of_joint(w: World, joint: JointState) -> int:
+    a, b = w.island_nodes[joint.a].mode, w.island_nodes[joint.b].mode
+    is_working = joint.is_enabled and not joint.is_broken and min(a, b) > ABSENT and max(a, b) >= DYNAMIC
+    return joint.group_count if is_working else 0
+
+
+@inline
+def _wakes_either(w: World, a: int, b: int) -> bool:
+    first, second = w.motions[a], w.motions[b]
+    has_sleeper = (first.is_free and not first.is_moving) or (second.is_free and not second.is_moving)
+    return has_sleeper and (wakes(w, a, b) or wakes(w, b, a))
+
+
+@inline
+def _fetch_ahead(w: World, pairs: Array[int], k: int) -> None:
+    """A large world does not fit the processor's cache."""
+    last = len(pairs) - 1
+    prefetch(w.pairs[max(pairs[min(k + FAR_AHEAD, last)], 0)])
+    coming, near = w.pairs[max(pairs[min(k + AHEAD, last)], 0)], w.pairs[max(pairs[min(k + NEAR_AHEAD, last)], 0)]
+    if coming.manifold_count:
+        prefetch(w.manifolds[coming.first_manifold])
+    prefetch(w.motions[coming.body_a])
+    prefetch(w.motions[coming.body_b])
+    if near.part_a >= 0 and near.filter_joint < 0 and is_due(w, near, w.motions[near.body_a], w.motions[near.body_b]):
+        prefetch(w.bodies[near.body_a])
+        prefetch(w.bodies[near.body_b])
+        prefetch(w.parts[near.part_a])
+        prefetch(w.parts[near.part_b])
+
+
+@kernel
+def collide_pairs(worker: Worker, pairs: Array[int]) -> None:
+    w, contacts, last = worker.world[0], 0, 0
+    for k in range(len(pairs)):
+        _fetch_ahead(w, pairs, k)
+        index = pairs[k]
+        if index < 0:
+            continue
+        pair = w.pairs[index]
+        if not update_pair(w, index):
+            append(worker.retries, index)
+        elif pair.manifold_count + pair.links:
+            count = list_manifolds(worker, pair)
+            contacts, last = contacts + count, pair.body_a
+            if count != pair.links or (count and _wakes_either(w, pair.body_a, pair.body_b)):
+                worker.constraint_count -= count
+                append_keyed(worker.changes, pair_key(pair), index)
+    most = CONTACTS_FOR_EACH_PART * len(w.parts) + FREE_CONTACTS
+    if contacts and atomic_add(w.counters, CONTACTS_FOUND, contacts) + contacts > most:
+        refuse_congestion(w, last)
+
+
+@kernel
+def collide_moving_pairs(worker: Worker, start: int, stop: int) -> None:
+    collide_pairs(worker, view(worker.world[0].moving_pairs.items, start, stop - start))
+
+
+@inline
+def _is_own(w: World, node: IslandNode, edge: Edge) -> bool:
+    """Of two selected bodies, the earlier one sees to what they share."""
+    return not w.first_turn <= w.island_nodes[edge.other].turn < node.turn
+
+
+@kernel
+def list_pairs(w: World, pairs: IntList, start: int, stop: int) -> None:
+    """Those of some of the selected bodies."""
+    pairs.count = 0
+    for turn in range(start, stop):
+        node = w.island_nodes[w.selected.items[turn]]
+        index = node.first_pair
+        reserve(pairs, "items", pairs.count + node.pair_count)
+        while index >= 0:
+            pairs.items[pairs.count] = index >> 1
+            pairs.count += _is_own(w, node, w.pair_edges[index])
+            index = w.pair_edges[index].next
+
+
+@kernel
+def list_joints(worker: Worker, start: int, stop: int) -> None:
+    """Those of some of the selected bodies."""
+    w = worker.world[0]
+    for turn in range(start, stop):
+        node = w.island_nodes[w.selected.items[turn]]
+        index = node.first_joint
+        while index >= 0:
+            if _is_own(w, node, w.joint_edges[index]):
+                joint = w.joints[index >> 1]
+                count = links_of_joint(w, joint)
+                if count != joint.links or (count and _wakes_either(w, joint.a, joint.b)):
+                    append_keyed(worker.changes, (index >> 1) - JOINTS_FIRST, ~(index >> 1))
+                else:
+                    list_groups(worker, joint)
+            index = w.joint_edges[index].next
+
+
+@kernel
+def collide_selected(worker: Worker, start: int, stop: int) -> None:
+    list_pairs(worker.world[0], worker.pairs, start, stop)
+    collide_pairs(worker, view(worker.pairs.items, 0, worker.pairs.count))

@@ -1,0 +1,170 @@
+"""Picks the parts of a batch that PGS has left unsolved, and that are sparse enough for the exact solve.
+
+A region is a connected group of bodies, with the constraints among them and to whatever does not move. So a tower is
+solved exactly even where it leans on a heap.
+"""
+
+from __future__ import annotations
+
+from ..islands.graph import constraint_key
+from ..jit.kernels import inline, kernel
+from ..jit.records import Array, Record, reserve
+from ..maths.lists import IntList, append, append_keyed
+from ..world.islands import Batch, ConstraintRef, Island
+from ..world.tolerances import SLOP
+from ..world.world import World
+from .direct.exact import solve_exactly
+from .direct.system import System
+
+# What connects a region: joints alone; any constraint; or joints, and contacts that carry much of their bodies' load.
+BY_JOINTS, BY_ANY, BY_LOAD = range(3)
+STRONG = 0.1  # of the greatest load on any contact of either body
+
+# Block products that a factorisation may cost.
+BUDGET_FOR_EACH_BODY = 4  # a chain needs 3
+HARD_BUDGET = 2000  # more for joints, or where PGS has failed by far
+
+
+class Region(Record):
+    """Each body of the batch has one. It counts where the body is its own parent."""
+
+    parent: int  # of the union-find forest
+    bodies: int
+    edges: int  # pairs of its bodies that share a constraint, or fewer
+    first_constraint: int  # heads a list, or is -1
+    excess: float  # the worst of its bodies'
+    load: float  # the greatest on any of this body's contacts
+
+
+class Regions(Record):
+    world: Array[World]  # one
+    connection: int
+    batch: int
+    regions: Array[Region]
+    next_constraints: Array[int]  # by the batch's constraint
+    loads: Array[float]  # likewise
+    chosen: IntList
+
+
+@inline
+def may_afford(bodies: int, edges: int, budget: int) -> bool:
+    """Eliminating a body with d neighbours costs (d + 1)(d + 2) / 2, and d is at least edges / bodies on average."""
+    return (edges + bodies) * (edges + 2 * bodies) <= 2 * budget * bodies
+
+
+@inline
+def budget_of(bodies: int, is_hard: bool) -> int:
+    return BUDGET_FOR_EACH_BODY * bodies + HARD_BUDGET * is_hard
+
+
+@inline
+def note_cost(w: World, island: Island, factorisations: int) -> None:
+    """An island keeps to the exact solve while that is quick, or while it hardly moves, as then it soon will be."""
+    is_quiet = island.fastest * w.h < w.tune[14] * SLOP * island.thinnest
+    island.is_exact = factorisations >= 0 and (is_quiet or factorisations <= w.tune[13]) and island.bodies > 1
+
+
+@inline
+def _budget(found: Regions, region: Region) -> int:
+    return budget_of(region.bodies, found.connection == BY_JOINTS or region.excess > found.world[0].tune[11])
+
+
+@inline
+def counts_as_edge(w: World, constraint: ConstraintRef) -> bool:
+    """Of the constraints of one pair or one joint, the first at most."""
+    if min(constraint.a, constraint.b) < 0:
+        return False
+    if constraint.points:
+        return w.manifolds[constraint.item].key & 63 == 0
+    return w.joints[w.groups[constraint.item].joint].first_group == constraint.item
+
+
+@inline
+def _root(regions: Array[Region], body: int) -> int:
+    while regions[body].parent != body:
+        regions[body].parent = regions[regions[body].parent].parent
+        body = regions[body].parent
+    return body
+
+
+@inline
+def _weigh(found: Regions, batch: Batch) -> None:
+    w = found.world[0]
+    for k in range(batch.constraints):
+        constraint, load = w.constraints[batch.first_constraint + k], 0.0
+        for j in range(constraint.points):
+            load += w.manifolds[constraint.item].points[j].impulse
+        found.loads[k] = load
+        for slot in (constraint.a, constraint.b):
+            if slot >= 0 and load > found.regions[slot - batch.first_slot].load:
+                found.regions[slot - batch.first_slot].load = load
+
+
+@inline
+def _connect(found: Regions, batch: Batch) -> None:
+    w, regions = found.world[0], found.regions
+    for k in range(batch.constraints):
+        constraint = w.constraints[batch.first_constraint + k]
+        a, b = constraint.a - batch.first_slot, constraint.b - batch.first_slot
+        if min(a, b) < 0 or (constraint.points and found.connection == BY_JOINTS):
+            continue
+        is_weak = found.connection == BY_LOAD and constraint.points > 0
+        if not (is_weak and found.loads[k] <= STRONG * max(regions[a].load, regions[b].load)):
+            first, second = _root(regions, a), _root(regions, b)
+            regions[max(first, second)].parent = min(first, second)
+
+
+@kernel
+def find_regions(found: Regions, batch_index: int, connection: int) -> None:
+    w, found.connection, found.batch, found.chosen.count = found.world[0], connection, batch_index, 0
+    batch = w.batches[batch_index]
+    reserve(found, "regions", batch.bodies)
+    reserve(found, "next_constraints", batch.constraints)
+    reserve(found, "loads", batch.constraints)
+    regions = found.regions
+    for body in range(batch.bodies):
+        region = regions[body]
+        region.parent, region.bodies, region.edges, region.first_constraint = body, 0, 0, -1
+        region.excess, region.load = 0.0, 0.0
+    if connection == BY_LOAD:
+        _weigh(found, batch)
+    _connect(found, batch)
+    for body in range(batch.bodies):
+        regions[body].parent = regions[regions[body].parent].parent  # a parent comes before its children
+        region = regions[regions[body].parent]
+        region.bodies, region.excess = (
+            region.bodies + 1,
+            max(region.excess, w.slot_errors[batch.first_slot + body].excess),
+        )
+    for k in range(batch.constraints):
+        constraint = w.constraints[batch.first_constraint + k]
+        root = regions[max(constraint.a, constraint.b) - batch.first_slot].parent
+        other, region = min(constraint.a, constraint.b), regions[root]
+        is_wanted = constraint.points == 0 if connection == BY_JOINTS else region.excess > w.tune[12]
+        if is_wanted and (other < 0 or regions[other - batch.first_slot].parent == root):
+            found.next_constraints[k], region.first_constraint = region.first_constraint, k
+            region.edges += counts_as_edge(w, constraint)
+    for body in range(batch.bodies):
+        region = regions[body]
+        is_whole = connection != BY_LOAD or region.bodies > 1  # a lone body's error comes from its neighbours
+        if (
+            region.first_constraint >= 0
+            and is_whole
+            and may_afford(region.bodies, region.edges, _budget(found, region))
+        ):
+            append(found.chosen, body)
+
+
+@kernel
+def solve_region(found: Regions, system: System, root: int) -> None:
+    w, system.chosen.count = found.world[0], 0
+    batch, region = w.batches[found.batch], found.regions[root]
+    k = region.first_constraint
+    while k >= 0:
+        index = batch.first_constraint + k
+        append_keyed(system.chosen, constraint_key(w, w.constraints[index]), index)
+        k = found.next_constraints[k]
+    factorisations = solve_exactly(system, _budget(found, region), found.connection != BY_ANY)
+    w.tune[21 + found.connection] += max(factorisations, 0) * region.bodies
+    if found.connection == BY_ANY:
+        note_cost(w, w.islands[w.island_nodes[w.slot_bodies[batch.first_slot + root]].island], factorisations)
