@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .model.field import Falloff, Field, Grid
-from .model.keyed import Keyed
+from .model.keyed import Keyed, Waypoints
 from .model.motion import Frame, Motion, Note, RayHits
 from .model.scene import (
     FREE,
@@ -59,6 +59,7 @@ __all__ = [
     "SceneError",
     "Simulation",
     "Sphere",
+    "Waypoints",
     "simulate",
 ]
 _HOMES = {

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .editing.editor import label
 from .jit.pool import Pool
+from .model.keyable import check_given_keys, check_keys
 from .model.keyed import ZERO, Vector
 from .model.limits import MOST_POSES, refuse_above
 from .model.motion import Frame, Motion, Note, RayHits
@@ -75,9 +77,11 @@ class Simulation:
         """Returns its index. Keys, `first_frame` and `last_frame` count in the scene's frames."""
         engine = self._sound_engine()
         if isinstance(item, Body):
+            check_keys([item], label("Body", [item.name], len(engine.world["bodies"])))
             engine.bodies.add([item])
             return len(engine.world["bodies"]) - 1
         if isinstance(item, Joint):
+            check_keys([item], label("Joint", [item.name], len(engine.world["joints"])))
             engine.joints.add([item])
             return len(engine.world["joints"]) - 1
         raise SceneError(f"A {type(item).__name__} cannot be added. Give a Body or a Joint.")
@@ -94,9 +98,13 @@ class Simulation:
         joints.remove(np.array([joints.checked(index)]))
 
     def set_body(self, index: int, /, **fields: Any) -> None:
-        """Takes any fields of `Body`. A pose, or a free body's velocity or spin, holds from this instant."""
+        """Takes any fields of `Body`. A pose, or a free body's velocity or spin, holds from this instant.
+
+        A new `position` or `rotation` ends the body's `waypoints`, unless those are given too.
+        """
         engine = self._sound_engine()
         index = engine.bodies.checked(index)
+        check_given_keys(Body, fields, engine.bodies.settings.label(index))
         before = engine.world["details"]["origin_arm"][index].copy()
         engine.bodies.set(index, fields)
         engine.joints.shift_arms(index, engine.world["details"]["origin_arm"][index] - before)
@@ -105,7 +113,9 @@ class Simulation:
     def set_joint(self, index: int, /, **fields: Any) -> None:
         """Takes any fields of `Joint`. With `a`, `b`, `position` or `rotation` it starts anew, as the bodies stand."""
         joints = self._sound_engine().joints
-        joints.set(joints.checked(index), fields)
+        index = joints.checked(index)
+        check_given_keys(Joint, fields, joints.label(index))
+        joints.set(index, fields)
 
     def apply(self, body: int, *, force: Vector = ZERO, torque: Vector = ZERO, point: Vector | None = None) -> None:
         """Acts through the next frame, in world axes. The force acts at `point`, or else at the centre of mass."""

@@ -83,6 +83,7 @@ def _note_move(w: World, index: int, shift: Vec3, twist: Vec3, seconds: float) -
     body, motion = w.bodies[index], w.motions[index]
     motion.moved, motion.twisted, motion.duration, motion.moves = shift, twist, seconds, motion.moves + 1
     body.motion_bound += length(twist) * body.turn_radius + body.surface_speed * seconds
+    w.shown_turns[index] += twist
 
 
 @kernel

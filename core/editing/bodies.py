@@ -14,6 +14,7 @@ from ..jit.tables import TableOwner
 from ..model.limits import MOST_BODIES, refuse_above
 from ..model.motion import Floats
 from ..model.scene import Body, SceneError
+from ..model.waypoints import parse_waypoints
 from ..shapes.surface import Ints
 from ..shapes.tables import ShapeTables
 from ..world.bodies import ABSENT, ANIMATED, ASLEEP, DYNAMIC, STATIC
@@ -58,11 +59,13 @@ class Bodies:
         values = {field.name: [getattr(body, field.name) for body in bodies] for field in fields(Body)}
         owner = label("Body", values["name"], first)
         parsed, pieces = parse_settings(values, owner), self.parts.pieces_of(values["shape"], owner)
+        waypoints = parse_waypoints(values["waypoints"], owner)
         check_frames(parsed["first_frame"].keys, parsed["last_frame"].keys, owner)
         if (is_over := parsed["last_frame"].keys < frame).any():
             raise SceneError(f"{owner(int(is_over.argmax()))}: its last_frame has passed. Make it {frame} or later.")
         new = np.arange(first, first + len(bodies))
         self.settings.put(new, values, parsed)
+        self.settings.waypoints.put(range(first, first + len(bodies)), waypoints)
         self.rows.extend(len(new))
         self._lay_out(new, pieces)
         self._schedule(new)
@@ -76,7 +79,7 @@ class Bodies:
         settings, body, frame = self.settings, np.array([index]), int(self._world["frame"])
         check_names(given, Body, settings.label(index))
         values, owner = {name: [value] for name, value in given.items()}, lambda _: settings.label(index)
-        parsed = parse_settings(values, owner)
+        parsed, waypoints = parse_settings(values, owner), parse_waypoints(values.get("waypoints", ()), owner)
         pieces = self.parts.pieces_of(values["shape"], owner) if "shape" in given else None
         span = [
             parsed[name].keys if name in parsed else settings.at(name, 0, body)
@@ -88,6 +91,8 @@ class Bodies:
         if was_present and "animated" in given:
             parsed = self._held_pose(body) | parsed
         settings.put(body, values, parsed)
+        if given.keys() & {"position", "rotation", "waypoints"}:
+            settings.waypoints.put(range(index, index + 1), waypoints)
         if given.keys() & {"first_frame", "last_frame"}:
             self._schedule(body)
         if was_present and settings.is_present(frame, body)[0]:
@@ -122,12 +127,15 @@ class Bodies:
     def follow(self, frame: int, frame_time: float) -> None:
         """Prepares the steps that end at this frame, at the cost of the bodies that change in it."""
         world, settings = self._world, self.settings
+        if len(world["paths"]):
+            world.allocate("paths", 0)
         driven = world["moving.items"][: world["moving.count"]]
         driven = driven[world["motions"]["is_driven"][driven]]
         resized = union(settings.changing(frame, *SIZING), self._deform(frame, frame_time))
         resized = self._present(union(resized, driven[world["bodies"]["surface_speed"][driven] > 0]))
         changed = self._present(union(resized, settings.changing(frame, *COPIED, "animated", "frozen")))
-        posed = self._present(union(changed, driven, settings.changing(frame, "position", "rotation")))
+        bent, _ = settings.waypoints.within(frame)
+        posed = self._present(union(changed, driven, settings.changing(frame, "position", "rotation"), bent))
         if not len(posed):
             return
         posed = posed[(settings.at("animated", frame, posed) > 0) & ~world["bodies"]["is_lost"][posed]]
@@ -137,6 +145,7 @@ class Bodies:
             self.rows.resize(resized, frame, frame_time)
         self.rows.animate(posed, frame, frame_time)
         self._update_modes(changed, frame, is_replaced)
+        self._run(wake_bodies, self._lose_sleep(changed, frame))
         self._run(drive_bodies if frame_time else refresh_bodies, posed)
 
     def end_due(self) -> None:
@@ -229,6 +238,16 @@ class Bodies:
         rows, at = self._world["bodies"], self.settings.at
         has_new_layers = (rows["layers"][bodies] != at("layers", frame, bodies)) & ~rows["is_empty"][bodies]
         return has_new_layers | ((rows["inverse_mass"][bodies] > 0) != (at("mass", frame, bodies) > 0))
+
+    def _lose_sleep(self, bodies: Ints, frame: int) -> Ints:
+        """Those whose keys turn their deactivation off."""
+        if not len(bodies):
+            return bodies
+        before, now = (
+            np.array([self.settings.at(name, at, bodies) for name in ("sleep_speed", "sleep_spin")])
+            for at in (frame - 1, frame)
+        )
+        return bodies[((before > 0) & (now == 0)).any(0)]
 
     def _update_modes(self, bodies: Ints, frame: int, is_replaced: Any) -> None:
         rows, old = self._world["bodies"], self._world["island_nodes"]["mode"][bodies]

@@ -10,12 +10,13 @@ from ..model.motion import Floats
 from ..shapes.surface import Ints
 from .body_settings import BodySettings
 from .parts import Parts
+from .paths import lay_out_paths
 
 IN_STATE = ("friction", "restitution", "rolling_resistance", "gravity_scale", "feels_fields")
 IN_DETAIL = ("sleep_speed", "sleep_spin", "linear_damping", "angular_damping")
 COPIED = (*IN_STATE, *IN_DETAIL, "mass", "layers")
 BY_BODY = ("bodies", "details", "applied", "motions", "islands", "problems")
-SHOWN = ("positions", "rotations", "velocities", "spins", "present")
+SHOWN = ("positions", "rotations", "velocities", "spins", "turns", "present")
 SURELY_INSIDE = 0.3  # half extents from the centre of volume
 
 When = int | Ints  # a frame for all the bodies, or one for each
@@ -118,3 +119,18 @@ class BodyRows:
         if frame_time:
             rows["velocity"][bodies] = (end - start) / frame_time
             rows["spin"][bodies] = turn_between(start_rotation, end_rotation) / frame_time
+            self._bend(bodies, frame)
+
+    def _bend(self, bodies: Ints, frame: int) -> None:
+        """Gives a path to those with waypoints, and to those whose centre of mass swings around their origin."""
+        rows, at = self._world["bodies"], self._settings.at
+        owners, between = self._settings.waypoints.within(frame)
+        swings = rows["centre"][bodies].any(1) & rows["spin"][bodies].any(1)
+        bent = bodies[swings | np.isin(bodies, owners)] if len(owners) else bodies[swings]
+        if len(bent):
+            is_used, times = np.isin(owners, bent), np.ones(len(bent))
+            ends = [
+                np.c_[times * k, at("position", frame - 1 + k, bent), at("rotation", frame - 1 + k, bent)]
+                for k in (0, 1)
+            ]
+            lay_out_paths(self._world, np.r_[bent, bent, owners[is_used]], np.vstack([*ends, between[is_used]]))

@@ -17,6 +17,7 @@ from ..shapes.tables import firsts
 from ..world.bodies import ANIMATED, DYNAMIC, STATIC
 from .columns import BITS, DIRECTION, FINITE, FRACTION, NOT_NEGATIVE, Column, Rule, Tracks, parse, union
 from .editor import Label, SharedItems, label
+from .paths import WaypointTable
 
 FOREVER = 2**31 - 1  # the last frame of a body that has none
 FRAME: Rule = (lambda values: (values >= 0) & (values <= FOREVER) & (values == np.floor(values)), "whole and 0 or more")
@@ -77,6 +78,7 @@ class BodySettings:
         self.names: SharedItems[str] = SharedItems()
         self.shapes: SharedItems[Shape] = SharedItems()
         self.centres: SharedItems[str] = SharedItems()  # one of CENTRES; a point counts from the ORIGIN
+        self.waypoints = WaypointTable()
         self._is_removed = Table(bool)
 
     @property

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..jit.tables import Table
 from ..model.keyed import Keyed
+from ..model.limits import LARGEST
 from ..model.motion import Floats
 from ..model.scene import SceneError
 from ..shapes.surface import Ints
@@ -17,7 +18,6 @@ from ..shapes.tables import firsts, ranges
 from .editor import Label
 
 NOBODY = np.empty(0, np.int64)
-LARGEST = 1e15  # float32 must hold the squares
 
 Rule = tuple[Callable[[Floats], NDArray[np.bool_]], str]
 FINITE: Rule = (lambda values: np.abs(values) < LARGEST, "finite")

@@ -19,14 +19,15 @@ from .header import HEADER_NAME, VERSION, Header, read_header
 from .identity import Identity, identify
 
 FRAMES_NAME = "frames.npy"
-_WIDTHS = {"position": 3, "rotation": 4, "velocity": 3, "spin": 3}
+_WIDTHS = {"position": 3, "rotation": 4, "velocity": 3, "spin": 3, "turn": 3}
+_SINCE_VERSION_2 = ("turn", "present")
 
 
 def record_type(bodies: int, joints: int, version: int = VERSION) -> np.dtype[Any]:
-    """Version 1 had no absent bodies."""
     poses = [(name, "<f8", (bodies, width)) for name, width in _WIDTHS.items()]
     flags = [("broken", "?", (joints,)), ("present", "?", (bodies,))]
-    return np.dtype([("index", "<i8"), *poses, *(flags if version > 1 else flags[:1])], align=True)
+    columns = [column for column in poses + flags if version > 1 or column[0] not in _SINCE_VERSION_2]
+    return np.dtype([("index", "<i8"), *columns], align=True)
 
 
 def as_record(frame: Frame) -> NDArray[Any]:
@@ -88,7 +89,9 @@ def check_frames(folder: Path, header: Header) -> int:
             data = file.read(kind.itemsize)
             if len(data) < kind.itemsize:
                 raise ValueError(f"its {FRAMES_NAME} is cut short")
-            if not all(np.isfinite(np.frombuffer(data, kind)[name]).all() for name in _WIDTHS):
+            if not all(
+                np.isfinite(np.frombuffer(data, kind)[name]).all() for name in _WIDTHS if name in (kind.names or ())
+            ):
                 raise ValueError(f"its {FRAMES_NAME} holds a value that is not finite")
             crc = zlib.crc32(data, crc)
     if crc != header.frames_crc32:

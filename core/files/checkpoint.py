@@ -29,7 +29,7 @@ Arrays = Mapping[str, NDArray[Any]]
 TABLES = (
     *("bodies", "details", "motions", "island_nodes", "islands", "problems", "parts", "proxies"),
     *("joints", "groups", "breaks"),
-    *(f"shown_{name}" for name in ("positions", "rotations", "velocities", "spins", "present", "broken")),
+    *(f"shown_{name}" for name in ("positions", "rotations", "velocities", "spins", "turns", "present", "broken")),
 )
 GROWING_TABLES = ("pairs", "manifolds")  # those in use, end to end
 VALUES = (

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from ..jit.cache import CORE, source_digest
 from ..model.scene import Scene
+from ..model.waypoints import parse_waypoints
 from .decode import split_arrays
 from .encode import encode
 
-_KEYS = "/Keyed/values/array"
+_KEYS, _WAYPOINTS = "/Keyed/values/array", "/Body/waypoints/"
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Identity:
 
 
 def identify(scene: Scene) -> Identity:
-    arrays = encode(scene, skip_defaults=True)
+    arrays = {name: array for name, array in encode(scene, skip_defaults=True).items() if _WAYPOINTS not in name}
     arrays.pop("frames/number", None)
     tracks: list[NDArray[Any]] = []
     for name in sorted(name for name in arrays if name.endswith(_KEYS)):
@@ -42,13 +43,26 @@ def identify(scene: Scene) -> Identity:
     settings = sha256(repr([track.shape[1:] for track in tracks]).encode())
     for name, array in sorted(arrays.items()):
         settings.update(repr((name, array.shape)).encode() + _canonical(array))
-    keys = [sha256() for _ in range(max([1, *map(len, tracks)]))]
+    between = _waypoints_by_frame(scene)
+    keys = [sha256(between.get(frame, b"")) for frame in range(max([1, *map(len, tracks), *(f + 2 for f in between)]))]
     for track in tracks:
         data = memoryview(_canonical(track))
         width = len(data) // max(len(track), 1)
         for frame, digest in enumerate(keys):
             digest.update(data[min(frame * width, len(data) - width) :][:width])
     return Identity(settings.hexdigest(), tuple(digest.hexdigest()[:16] for digest in keys))
+
+
+def _waypoints_by_frame(scene: Scene) -> dict[int, bytes]:
+    """They count with the keys of the frame that follows them."""
+    given = parse_waypoints([body.waypoints for body in scene.bodies], lambda index: f"Body {index}")
+    if not given:
+        return {}
+    rows = np.concatenate([np.column_stack([rows, np.full(len(rows), body)]) for body, rows in given.items()])
+    rows = rows[rows[:, 0] < scene.frames]
+    rows = rows[np.argsort(rows[:, 0], kind="stable")]
+    frames, starts = np.unique(np.ceil(rows[:, 0]), return_index=True)
+    return {int(frame): _canonical(group) for frame, group in zip(frames, np.split(rows, starts[1:]))}
 
 
 def _canonical(array: NDArray[Any]) -> bytes:

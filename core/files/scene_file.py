@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..model.keyable import check_scene_keys
 from ..model.scene import Scene
 from .archive import Arrays, read_archive, write_archive
 from .decode import UnknownSetting, decode
@@ -17,6 +18,7 @@ FORMAT, VERSION = "cairn-scene", 2
 
 def save_scene(scene: Scene, path: Location) -> None:
     """An existing file is replaced whole or not at all."""
+    check_scene_keys(scene)
     columns = encode(scene)
     counts = {"version": np.array(VERSION, np.int64), "members": np.array(len(columns), np.int64)}
     with replacing(path) as draft:

@@ -26,6 +26,19 @@ class Keyed:
         object.__setattr__(self, "values", np.asarray(values))
 
 
+@dataclass(frozen=True, eq=False)
+class Waypoints:
+    """An animated body's poses between whole frames, such as at frame 2.5. Without any it goes straight.
+
+    In a frame that has some, it follows the cubic through that frame's four nearest poses, ends included. It turns the
+    short way from each pose to the next, so a fast spin needs them less than half a turn apart.
+    """
+
+    frames: Vector  # (n,), rising
+    position: Sequence[Vector] | NDArray[Any]  # (n, 3)
+    rotation: Sequence[Vector] | NDArray[Any]  # (n, 4)
+
+
 def value_at(value: Any, frame: int) -> Any:
     """The value of a setting at a frame, whether it is keyed or not."""
     if isinstance(value, Keyed):

@@ -2,6 +2,7 @@
 
 from .scene import SceneError
 
+LARGEST = 1e15  # of any value: float32 must hold the squares
 MOST_BODIES = 2_000_000
 MOST_JOINTS = 2_000_000
 MOST_PARTS = 4_000_000  # of all bodies together; a shape that is no compound is one

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-_ALL: Any = None  # stands for "every body is present"
+_UNSET: Any = None  # then every body is present, and turns the short way
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,10 +31,11 @@ class Frame:
     velocity: Floats  # (body, 3), of the centre of mass
     spin: Floats  # (body, 3), rad/s in world axes
     broken: NDArray[np.bool_]  # (joint,)
-    present: NDArray[np.bool_] = _ALL  # (body,); an absent body stands still, in its first or its last pose
+    present: NDArray[np.bool_] = _UNSET  # (body,); an absent body stands still, in its first or its last pose
+    turn: Floats = _UNSET  # (body, 3), ∫ spin dt since the frame before, which rotations tell only up to half a turn
 
     def __post_init__(self) -> None:
-        _fill_present(self)
+        _fill_unset(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,14 +48,17 @@ class Motion:
     spin: Floats
     broken: NDArray[np.bool_]
     notes: tuple[Note, ...]
-    present: NDArray[np.bool_] = _ALL
+    present: NDArray[np.bool_] = _UNSET
+    turn: Floats = _UNSET
 
     def __post_init__(self) -> None:
-        _fill_present(self)
+        _fill_unset(self)
 
 
-def _fill_present(record: Frame | Motion) -> None:
-    if record.present is _ALL:
+def _fill_unset(record: Frame | Motion) -> None:
+    if record.turn is _UNSET:
+        object.__setattr__(record, "turn", np.broadcast_to(0.0, np.shape(record.position)))
+    if record.present is _UNSET:
         object.__setattr__(record, "present", np.broadcast_to(True, np.shape(record.position)[:-1]))
 
 

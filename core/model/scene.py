@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .field import Field
-from .keyed import IDENTITY, ONE, ZERO, Keyed, Vector
+from .keyed import IDENTITY, ONE, ZERO, Keyed, Vector, Waypoints
 
 Flags = tuple[bool, bool, bool]
 Quality = Literal["DRAFT", "FINAL", "FINE"]
@@ -102,7 +102,7 @@ class Body:
     """A rigid body. A point p of its shape is at `position + rotation * (scale * p)`.
 
     Keys on `position` and `rotation` count at `first_frame` and while the body is `animated`. When that ends, the
-    body goes on with the velocity of its last animated frame.
+    body goes on with its mean velocity over its last animated frame.
     """
 
     shape: Shape
@@ -110,6 +110,7 @@ class Body:
     name: str = ""
     position: Vector | Keyed = ZERO
     rotation: Vector | Keyed = IDENTITY
+    waypoints: Waypoints | None = None  # between those keys
     scale: Vector | Keyed = ONE  # negative values mirror
     mass: float | Keyed = 1.0  # 0 makes the body passive
     # "AUTO" is the origin if that lies well inside the shape, else "VOLUME". A point is in unscaled shape axes.

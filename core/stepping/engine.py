@@ -21,6 +21,7 @@ from ..editing.joints import Joints
 from ..jit.kernels import kernel
 from ..jit.pool import Pool
 from ..jit.tables import TableOwner
+from ..model.keyable import check_scene_keys
 from ..model.limits import MOST_PAIRS, MOST_STEPS, refuse_above
 from ..model.motion import Frame, Note
 from ..model.scene import Scene, SceneError
@@ -56,6 +57,7 @@ def _scene_column(value: Any, name: str, rule: Rule, shape: tuple[int, ...] = ()
 
 class Engine:
     def __init__(self, scene: Scene, pool: Pool) -> None:
+        check_scene_keys(scene)
         if scene.quality not in QUALITY_SCALES:
             raise SceneError(f"The scene's quality must be one of {', '.join(QUALITY_SCALES)}.")
         for name, least in (("frames", 0), ("break_intervals", 1)):
@@ -159,6 +161,7 @@ class Engine:
         world["frame"] = frame = int(world["frame"]) + 1
         world["earlier_ticks"] += world["steps"] * TICKS
         world["steps"], world["tick"], world["elapsed"] = steps, 0, 0.0
+        world["shown_turns"].fill(0)
         if frame_time:
             world["h"] = world["base_h"] = frame_time / steps
             world["break_interval"] = frame_time / self._break_intervals
@@ -190,6 +193,7 @@ class Engine:
             spin=world["shown_spins"].copy(),
             broken=world["shown_broken"].copy(),
             present=world["shown_present"].copy(),
+            turn=world["shown_turns"].copy(),
         )
 
     def notes(self) -> tuple[Note, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..dynamics.field_forces import pull_at_rest
+from ..dynamics.paths import end_paths
 from ..editing.commands import show_body
 from ..islands.members import split_island
 from ..islands.rest import rest_mode, try_to_stop
@@ -40,6 +41,7 @@ def _show(worker: Worker, start: int, stop: int) -> None:
 
 @kernel
 def show_moving(w: World, start: int, stop: int) -> None:
+    run_on_workers(w, address_of(end_paths), 0, len(w.paths), BODY_BLOCK)
     run_on_workers(w, address_of(_show), 0, w.moving.count, BODY_BLOCK)
 
 

@@ -22,7 +22,7 @@ from ..narrowphase.constraints import (
     list_pairs,
 )
 from ..narrowphase.patches import MAX_PATCHES
-from ..world.bodies import ABSENT, DYNAMIC
+from ..world.bodies import ABSENT, ASLEEP, DYNAMIC
 from ..world.world import CONTACTS_FOUND, MANIFOLDS_USED, World, delay_of, run_on_workers, worker_of
 from .stages import BROAD_PHASE, ISLANDS, NARROW_PHASE, end_stage
 
@@ -61,6 +61,7 @@ def _join_level(w: World, index: int) -> None:
         body.axes, body.velocity_lag = matrix(body.rotation), w.h / 2
         body.motion_bound += w.island_nodes[index].speed * abs(delay)
         motion.tick, motion.moves = w.tick, motion.moves + 2
+        w.shown_turns[index] += body.spin * delay
     predict_afresh(worker_of(w, 0), index)
     w.island_nodes[index].level = w.level
     append(w.refined, index)
@@ -81,10 +82,11 @@ def select_island(w: World, body: int) -> None:
 
 
 @kernel
-def _meet(w: World, a: int, b: int) -> None:
-    """Before two bodies are linked."""
+def _meet(w: World, a: int, b: int, is_joint: bool) -> None:
+    """Before two bodies are linked. As in Blender, a still animated body wakes a sleeper by touch alone."""
     for body, other in ((a, b), (b, a), (a, b)):
-        is_woken = wakes(w, body, other)
+        is_left = is_joint and w.island_nodes[other].mode == ASLEEP and not w.motions[body].is_moving
+        is_woken = wakes(w, body, other) and not is_left
         if is_woken:
             wake_island(w, other)
         if is_woken or w.island_nodes[other].turn < w.first_turn:
@@ -125,14 +127,14 @@ def _update_links(w: World) -> None:
             joint = w.joints[~item]
             count = links_of_joint(w, joint)
             if count:
-                _meet(w, joint.a, joint.b)
+                _meet(w, joint.a, joint.b, True)
             link_joint(w, ~item, count)
             list_groups(first, joint)
         else:
             pair = w.pairs[item]
             count = links_of_pair(w, pair)
             if count:
-                _meet(w, pair.body_a, pair.body_b)
+                _meet(w, pair.body_a, pair.body_b, False)
             link_pair(w, item, count)
             if count:
                 list_manifolds(first, pair)

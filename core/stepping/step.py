@@ -11,6 +11,7 @@ from ..constraints.joints import build_joint_rows, predict_breaks
 from ..dynamics.field_forces import carry_fields
 from ..dynamics.forces import apply_forces
 from ..dynamics.move import find_ccd_misses, move_bodies, project_bodies
+from ..dynamics.paths import follow_paths, rejoin_base_step
 from ..editing.commands import set_mode
 from ..islands.batches import clear_batches, make_batches, measure_islands
 from ..jit.kernels import address_of, inline, kernel
@@ -56,6 +57,7 @@ def predict_moving(w: World) -> None:
 def begin_step(w: World, step: int, stop: int) -> None:
     _set_time(w, 0, step * TICKS)
     w.levels, w.split_share = 0, SPLIT_SHARE
+    follow_paths(w)
     if step == 0:
         predict_moving(w)
 
@@ -159,7 +161,9 @@ def _step_refined(w: World, level: int, first_tick: int) -> None:
     _predict_refined(w, level, first_tick)
     for tick in range(first_tick, first_tick + TICKS, TICKS >> level):
         _set_time(w, level, tick)
+        follow_paths(w)
         _step_level(w)
+    rejoin_base_step(w)
     _predict_refined(w, 0, first_tick + TICKS)
 
 

@@ -20,6 +20,7 @@ from .contacts import Hit, Manifold, Pair, Proxy
 from .fields import Fields
 from .islands import Batch, ConstraintRef, Edge, Island, IslandNode, SlotError
 from .joints import JointBreak, JointState, RowGroup
+from .paths import Knot, Path
 from .problems import ProblemSpans
 
 # Places in World.counters, which threads update atomically.
@@ -93,6 +94,9 @@ class World(Record):
     spare: IntList
     tune: Array[float]
 
+    paths: Array[Path]  # of the animated bodies that do not go straight in this frame
+    knots: Array[Knot]
+
     parts: Array[PartState]
     part_sources: Array[PartSource]
     proxies: Array[Proxy]
@@ -142,6 +146,7 @@ class World(Record):
     shown_rotations: Array[Quat]
     shown_velocities: Array[Vec3]
     shown_spins: Array[Vec3]
+    shown_turns: Array[Vec3]  # summed as the steps go
     shown_present: Array[bool]
     shown_broken: Array[bool]
 

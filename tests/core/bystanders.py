@@ -20,7 +20,9 @@ def with_distant_commotion(scene, seed, count=200):
     ]
     grit = [ball(0.001, there + (-10, 0.01 * k, 0.05), velocity=(0.1, 0, 0)) for k in range(40)]
     speeds = Keyed(rng.uniform(1, 150, scene.frames + 1))
-    motor = Joint(first, first + 1, position=rotor.position, angular=(LOCKED, LOCKED, Axis(motor_speed=speeds, motor_force=1e4)))
+    motor = Joint(
+        first, first + 1, position=rotor.position, angular=(LOCKED, LOCKED, Axis(motor_speed=speeds, motor_force=1e4))
+    )
     gusts = Field("TURBULENCE", position=there, strength=Keyed(rng.uniform(0, 2, 30)), falloff=Falloff(end=8.0))
     bodies = [*scene.bodies, slab, rotor, *crates, *grit]
     return replace(scene, bodies=bodies, joints=[*scene.joints, motor], fields=[*scene.fields, gusts])

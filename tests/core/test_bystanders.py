@@ -22,7 +22,9 @@ def test_distant_bystanders_change_no_bit_of_an_accuracy_scene(name, seed):
     assert np.array_equal(part_of(motion, case.scene).position, simulate(case.scene).position)
 
 
-@pytest.mark.parametrize("shot", [shots.crates(300), shots.silo(600), shots.building(2, 2)], ids=["heap", "wall", "joints"])
+@pytest.mark.parametrize(
+    "shot", [shots.crates(300), shots.silo(600), shots.building(2, 2)], ids=["heap", "wall", "joints"]
+)
 def test_distant_bystanders_change_no_bit_of_a_collapse(shot):
     scene = replace(shot.scene, frames=48)
     beside = part_of(simulate(with_distant_commotion(scene, 0)), scene)

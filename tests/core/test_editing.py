@@ -226,7 +226,10 @@ def random_edit(simulation, dice, shapes):
     frame, rng = simulation.frame, dice.rng
     body, other = rng.integers(len(frame.position), size=2).tolist()
     joint, place = int(rng.integers(len(frame.broken) + 1)), rng.uniform(0, 2, 3) * dice.size
-    new_body, new_joint = wild_scenes.wild_body(dice, dice.pick(*shapes), place), wild_scenes.wild_joint(dice, body, other, place)
+    new_body, new_joint = (
+        wild_scenes.wild_body(dice, dice.pick(*shapes), place),
+        wild_scenes.wild_joint(dice, body, other, place),
+    )
     new_body.first_frame, new_body.last_frame = frame.index + dice.pick(0, 0, 2), dice.pick(None, frame.index + 3)
 
     def some(item):

@@ -46,7 +46,10 @@ def test_keys_fields_and_bodies_elsewhere_leave_a_resting_heap_unvisited():
     rotor, puck = Body(CUBE, position=(15, 15, 5)), Body(CUBE, position=(-9, 0, 0.5), velocity=(0, 1, 0), friction=0)
     puck.rolling_resistance = Keyed(np.linspace(0, 0.01, 60))
     drive = Axis(motor_speed=Keyed(1 + 0.01 * np.arange(60)), motor_force=100)
-    fields = [Field("WIND", strength=1), Field("FORCE", body=1, strength=Keyed(np.arange(60)), falloff=Falloff(end=3.0))]
+    fields = [
+        Field("WIND", strength=1),
+        Field("FORCE", body=1, strength=Keyed(np.arange(60)), falloff=Falloff(end=3.0)),
+    ]
     joints = [Joint(0, 1, position=rotor.position, angular=(LOCKED, LOCKED, drive))]
     with Simulation(Scene(bodies=[floor(), rotor, puck, *heap], joints=joints, fields=fields)) as simulation:
         run(simulation, 30)
@@ -58,7 +61,9 @@ def test_keys_fields_and_bodies_elsewhere_leave_a_resting_heap_unvisited():
 @pytest.mark.parametrize("strength", [2.3, 2.6])  # friction holds 2.45 N
 def test_a_resting_box_slides_once_a_field_outgrows_its_friction(strength):
     wind = Field("WIND", rotation=(1, 0, 1, 0), strength=Keyed([1.0] * 25 + [strength]))
-    with Simulation(Scene(bodies=[floor(), Body(Box((0.5, 0.5, 0.1)), position=(0, 0, 0.1))], fields=[wind])) as simulation:
+    with Simulation(
+        Scene(bodies=[floor(), Body(Box((0.5, 0.5, 0.1)), position=(0, 0, 0.1))], fields=[wind])
+    ) as simulation:
         run(simulation, 24)
         assert visited(simulation) == set()
         assert run(simulation, 48).position[1, 0] == pytest.approx(2 * max(strength - G / 4, 0), abs=0.005)

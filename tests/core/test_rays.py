@@ -21,7 +21,12 @@ def entries(points, origins, directions):
 @pytest.mark.parametrize("size", [0.01, 1.0, 200.0])
 def test_rays_meet_a_turned_and_scaled_shape_where_its_planes_say(kind, size):
     rng = np.random.default_rng(3)
-    item, rotation, scale, place = sample(kind, rng, size), any_rotation(rng), np.array([1, -0.7, 1.5]), size * np.array([900, 0, 7])
+    item, rotation, scale, place = (
+        sample(kind, rng, size),
+        any_rotation(rng),
+        np.array([1, -0.7, 1.5]),
+        size * np.array([900, 0, 7]),
+    )
     points = item.points * scale @ matrices(rotation).T + place
     origins = rng.normal(size=(300, 3))
     origins = place + 3 * size * origins / np.linalg.norm(origins, axis=1, keepdims=True)

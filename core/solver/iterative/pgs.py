@@ -186,7 +186,13 @@ def _solve_island(pgs: PgsContext, batch: Batch) -> None:
     for _ in range(int(w.tune[10])):
         if not (pgs.worst_excess > 1 and turn_on_errors(pgs, batch, HUGE, 1.0)):
             break
-        _iterate(pgs, batch, int(min(max(w.tune[18] * w.islands[batch.island].height, w.tune[4]), 64)) * w.quality_scale, 0.0, w.tune[16])
+        _iterate(
+            pgs,
+            batch,
+            int(min(max(w.tune[18] * w.islands[batch.island].height, w.tune[4]), 64)) * w.quality_scale,
+            0.0,
+            w.tune[16],
+        )
         turn_all_on(pgs)
         _iterate(pgs, batch, 1, 0.0, 0.0)
     keep_errors(pgs)
