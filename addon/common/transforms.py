@@ -85,6 +85,12 @@ def rotate(rotation: Array, vectors: Array) -> Array:
     return np.asarray(vectors + rotation[..., :1] * twice + np.cross(rotation[..., 1:], twice))
 
 
+def from_turn(turn: Array) -> Array:
+    """The quaternions of rotation vectors."""
+    angle = np.linalg.norm(turn, axis=-1, keepdims=True)
+    return np.concatenate([np.cos(angle / 2), turn * np.sinc(angle / (2 * np.pi)) / 2], axis=-1)
+
+
 def without_sign_jumps(rotations: Array) -> Array:
     """q and -q are one rotation: picks the one nearer to the frame before."""
     jumps = np.einsum("...i,...i", rotations[1:], rotations[:-1]) < 0

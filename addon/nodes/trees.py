@@ -7,7 +7,7 @@ from typing import Any
 from ..common.transforms import Array
 from .graph import Graph
 
-ROTATION, SHEAR = "rotation", "shear"  # attributes, beside the position
+ROTATION, TURN, SHEAR = "rotation", "turn", "shear"  # attributes, beside the position
 STALE = "The number of instances is not the one that was baked. Bake again."
 
 
@@ -21,9 +21,9 @@ def build_playback(tree: Any) -> Any:
     poses, sizes = _Frames(graph, "Poses", time), _Frames(graph, "Sizes", time)
     transform = graph.value(
         "FunctionNodeCombineTransform",
-        poses.blended("position", "FLOAT_VECTOR", "VECTOR"),
-        poses.blended(ROTATION, "QUATERNION", "ROTATION"),
-        sizes.blended("position", "FLOAT_VECTOR", "VECTOR"),
+        poses.position(),
+        poses.rotation(),
+        sizes.position(),
     )
     sheared = graph.value("FunctionNodeMatrixMultiply", transform, sizes.at_start(SHEAR, "FLOAT4X4"))
     transform = graph.value("GeometryNodeSwitch", graph.inputs["Sheared"], transform, sheared, input_type="MATRIX")
@@ -55,11 +55,27 @@ class _Frames:
             for frame in around
         ]
 
-    def blended(self, name: str, kind: str, mix: str) -> Any:
+    def position(self) -> Any:
+        before, after = self._sampled("position", "FLOAT_VECTOR", self._rows)
+        return self._blended(before, before, after, "VECTOR")
+
+    def rotation(self) -> Any:
+        """Turns on from the frame before and back from the frame after, since a blend takes the short way."""
+        graph, ends = self._graph, self._sampled(ROTATION, "QUATERNION", self._rows)
+        (turn,) = self._sampled(TURN, "FLOAT_VECTOR", self._rows[1:])
+        whole = graph.value("ShaderNodeVectorMath", turn, operation="LENGTH")
+        forward = graph.value("ShaderNodeMath", whole, self._fraction, operation="MULTIPLY")
+        backward = graph.value("ShaderNodeMath", forward, whole, operation="SUBTRACT")
+        before, after = (
+            graph.value("FunctionNodeRotateRotation", end, graph.value("FunctionNodeAxisAngleToRotation", turn, angle))
+            for end, angle in zip(ends, (forward, backward), strict=True)
+        )
+        return self._blended(ends[0], before, after, "ROTATION")
+
+    def _blended(self, on_frame: Any, before: Any, after: Any, mix: str) -> Any:
         """On a whole frame the switch saves the blending."""
-        before, after = self._sampled(name, kind, self._rows)
         mixed = self._graph.value("ShaderNodeMix", self._fraction, before, after, data_type=mix)
-        return self._graph.value("GeometryNodeSwitch", self._is_between, before, mixed, input_type=mix)
+        return self._graph.value("GeometryNodeSwitch", self._is_between, on_frame, mixed, input_type=mix)
 
     def at_start(self, name: str, kind: str) -> Any:
         return self._sampled(name, kind, [self._index])[0]

@@ -19,7 +19,9 @@ from .participants import Participants
 from .poses import Matrices, ObjectPoses
 from .sampler import FrameSampler
 from .shapes import ShapeReader, is_deforming, margin_of
+from .straightness import may_curve
 from .tracks import Values, is_always, is_ever, keyed_if_changing, per_frame
+from .waypoints import Movers
 
 ANIMATABLE = ("rigid_body.", "cairn.")
 STAYS_BEHIND = "moves, but its collider stays at the start. Turn on Animated in its Rigid Body settings."
@@ -48,12 +50,17 @@ def body_settings(obj: Any) -> Values:
         "layers": sum(1 << bit for bit, is_on in enumerate(body.collision_collections[:]) if is_on),
         "animated": body.kinematic,
         "frozen": is_active and not (body.enabled or body.kinematic),
-        "sleep_speed": body.deactivate_linear_velocity if sleeps else 0.0,
+        "sleep_speed": _sleep_speed(body) if sleeps else 0.0,
         "sleep_spin": body.deactivate_angular_velocity if sleeps else 0.0,
     }
     if own := stored_settings(obj):
         values.update(gravity_scale=own.gravity_scale, rolling_resistance=own.rolling_resistance)
     return values
+
+
+def _sleep_speed(body: Any) -> float:
+    """A body wakes when a threshold falls to zero, so one must be above it. With the other at zero it never sleeps."""
+    return float(body.deactivate_linear_velocity or not body.deactivate_angular_velocity)
 
 
 def start_settings(obj: Any, centre_of_mass: str) -> Values:
@@ -141,7 +148,7 @@ class BodyReader:
             bodies.append(body)
             hangs_on_simulated = not simulated.isdisjoint(leaders[obj])
             if obj in simulated:
-                targets.append(self._target(index, placement, hangs_on_simulated))
+                targets.append(self._target(index, placement, hangs_on_simulated, body.animated))
                 if leaders[obj] and is_in_cycle(obj):
                     self._log.warn(obj, IN_CYCLE)
             if is_ever(body.animated):
@@ -151,6 +158,32 @@ class BodyReader:
                 self._log.warn(obj, STAYS_BEHIND, "" if hangs_on_simulated else "ANIMATE")
             self._check_parts(obj)
         return bodies, targets
+
+    def movers(self, bodies: list[Body]) -> list[Movers]:
+        """Takes what `finish` gave."""
+        objects, frames, curved = self._participants.bodies, len(self._frames), {}
+        for index, (obj, body) in enumerate(zip(objects, bodies, strict=True)):
+            if is_ever(body.animated):
+                if (spans := may_curve(obj, self._frames) & per_frame(body.animated, frames)[1:]).any():
+                    curved[index] = spans
+        if not curved:
+            return []
+        objects, bodies = [objects[index] for index in curved], [bodies[index] for index in curved]
+        return [
+            Movers(
+                objects,
+                bodies,
+                np.array([self._radius(index, self._poses.over_time(obj)) for index, obj in zip(curved, objects)]),
+                np.stack([per_frame(body.position, frames) for body in bodies], axis=1),
+                np.stack([per_frame(body.rotation, frames) for body in bodies], axis=1),
+                np.column_stack([*curved.values()]),
+                self._poses.world.reader(objects),
+            )
+        ]
+
+    def _radius(self, index: int, placement: Placement) -> float:
+        is_compound = self._participants.bodies[index] in self._participants.parts
+        return float(self._fitted[index].radius * (1 if is_compound else np.abs(placement.scale).max()))
 
     def _body(self, index: int, placement: Placement, values: Values) -> Body:
         obj = self._participants.bodies[index]
@@ -173,7 +206,7 @@ class BodyReader:
             **values,
         )
 
-    def _target(self, index: int, placement: Placement, hangs_on_simulated: bool) -> Target:
+    def _target(self, index: int, placement: Placement, hangs_on_simulated: bool, animated: Any) -> Target:
         obj = self._participants.bodies[index]
         is_led = hangs_on_simulated or is_constrained(obj)
         space = None
@@ -182,10 +215,9 @@ class BodyReader:
                 space = self._poses.world.of(obj) @ np.linalg.inv(self._bases.of(obj).astype(np.float64))
             except np.linalg.LinAlgError:  # a scale of zero hides what the parent does
                 is_led = True
-        radius = self._fitted[index].radius * (
-            1 if obj in self._participants.parts else max(map(abs, placement.scale[0]))
-        )
-        return Target(index, obj.session_uid, radius, *placement[:3], self._poses.shear(obj), space, is_led)
+        radius = self._radius(index, placement._replace(scale=placement.scale[:1]))
+        curves = is_ever(animated) and bool((may_curve(obj, self._frames) & ~animated.values[1:]).any())
+        return Target(index, obj.session_uid, radius, *placement[:3], self._poses.shear(obj), space, is_led, curves)
 
     def _check_parts(self, obj: Any) -> None:
         for part in self._participants.parts.get(obj, ()):

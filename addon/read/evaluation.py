@@ -24,7 +24,7 @@ def activate(scene: Any) -> Any:
         return context.evaluated_depsgraph_get()
 
 
-def visit(scene: Any, frame: int) -> None:
+def visit(scene: Any, frame: float) -> None:
     """Keys and the cache range count in animation time, which Time Stretching maps to scene frames."""
     time = frame * scene.render.frame_map_new / scene.render.frame_map_old
     scene.frame_set(floor(time), subframe=time - floor(time))

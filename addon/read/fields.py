@@ -11,7 +11,7 @@ import numpy as np
 from ...core.model.field import Falloff, Field
 from ..common.curves import animated_paths
 from ..common.messages import WarningLog
-from ..common.transforms import Array, inverse, multiply, rotate
+from ..common.transforms import MATRIX_NOISE, SMALLEST_SCALE, Array, inverse, multiply, rotate
 from .dependencies import leaders, may_deform
 from .field_units import KINDS, coefficients, field_settings
 from .meshes import triangles_of, vertices_of
@@ -22,6 +22,7 @@ from .textures import sample_texture
 from .tracks import Track, Values, keyed_if_changing, per_frame
 
 SURFACE_LEAD_TIME = 1.0  # Blender looks for the surface from where the body will be in a second
+IDENTITY, HALF_TURN = np.eye(4)[:2]  # the latter about X
 LEFT_OUT = {
     "FLUID_FLOW": "a Fluid Flow field is not supported, and gives no force. Use Wind and Turbulence instead.",
     "BOID": "a Boid field does not act on rigid bodies.",
@@ -63,19 +64,23 @@ class FieldReader:
             if obj.field.use_absorption and any(_absorbs(other) for other in participants.enabled):
                 log.warn(obj, "Absorption is not supported, so this field reaches through colliders.")
 
+    def _start_matrix(self, obj: Any) -> Array:
+        return np.asarray(self._poses.world.start[self._poses.world.index[obj]], np.float64)
+
     def _read_mesh(self, obj: Any, depsgraph: Any) -> Values:
         mesh = obj.evaluated_get(depsgraph).data
         vertices = vertices_of(mesh, obj.name)
         normals = np.empty_like(vertices)
         mesh.vertex_normals.foreach_get("vector", normals.ravel())
-        start = self._poses.at_start(obj)
-        stretch = (start.scale[0][:, None] * start.shear[0]).T
+        matrix = self._start_matrix(obj)
+        stretch = rotate(inverse(_aimed(matrix[None], self._poses.at_start(obj).rotation)), matrix[:3, :3].T)
         return {"vertices": vertices @ stretch, "normals": normals @ stretch, "triangles": triangles_of(mesh)}
 
     def _read_grid(self, obj: Any) -> Values:
         world = self._poses.world
         corners = [_world_corners(body, world.start[world.index[body]]) for body in self._participants.bodies]
-        matrix, rotation = world.start[world.index[obj]].astype(np.float64), self._poses.at_start(obj).rotation[0]
+        matrix = self._start_matrix(obj)
+        (rotation,) = _aimed(matrix[None], self._poses.at_start(obj).rotation)
         grid, spacing = sample_texture(obj, matrix, rotation, np.concatenate([*corners, *self._instances]))
         self._log.warn(
             obj,
@@ -142,7 +147,7 @@ class FieldReader:
 
     def _pose(self, obj: Any, simulated: dict[Any, int]) -> Values:
         position, rotation, _, _ = self._poses.over_time(obj)
-        carrier = obj
+        rotation, carrier = _aimed(self._poses.world.of(obj), rotation), obj
         while carrier and carrier not in simulated:
             carrier = carrier.parent
         if carrier:
@@ -155,6 +160,17 @@ class FieldReader:
             "position": keyed_if_changing(position),
             "rotation": keyed_if_changing(rotation),
         }
+
+
+def _aimed(matrices: Array, rotation: Array) -> Array:
+    """A field acts along its matrix's Z axis, which in a mirror or under shear is not that of the matrix's rotation."""
+    drawn = rotate(inverse(rotation), matrices[:, :3, 2].astype(np.float64))
+    x, y, z = (drawn / np.maximum(np.linalg.norm(drawn, axis=1, keepdims=True), SMALLEST_SCALE)).T
+    is_mirrored = z < -MATRIX_NOISE
+    lean = np.where(is_mirrored, -1.0, 1.0) * (np.hypot(x, y) > 10 * MATRIX_NOISE)
+    tilt = np.column_stack([1 + np.abs(z), -y * lean, x * lean, np.zeros_like(z)])
+    tilt /= np.linalg.norm(tilt, axis=1, keepdims=True)
+    return multiply(multiply(rotation, tilt), np.where(is_mirrored[:, None], HALF_TURN, IDENTITY))
 
 
 def _is_source(particles: Any) -> bool:

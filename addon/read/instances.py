@@ -21,7 +21,9 @@ from .limits import check_instances
 from .poses import ObjectPoses
 from .sampler import FrameSampler
 from .shapes import ShapeReader
-from .tracks import Values, is_always, is_ever
+from .straightness import may_curve
+from .tracks import Values, is_always, is_ever, per_frame
+from .waypoints import Movers
 
 OWN_MESH = "only its instances collide, and not its own faces. Put those in an object of their own."
 RESIZED = "instances change size while they are not Animated, which is not followed. Release them when they stop."
@@ -45,6 +47,7 @@ class InstanceReader:
         shapes = ShapeReader(sampler, poses, log)
         self._readers = [_OneObject(obj, source, sampler, shapes, log) for obj, source in sources.items()]
         self._poses, self._centre_of_mass = poses, centre_of_mass
+        self.movers: list[Movers] = []  # once it is finished
         self.count = sum(len(reader.start.position) for reader in self._readers)
 
     def corners(self) -> list[Array]:
@@ -62,6 +65,8 @@ class InstanceReader:
             is_simulated = is_ever(values["mass"]) and not is_always(values["animated"])
             reader.check(values, is_simulated)
             bodies += reader.bodies(values, placement)
+            if is_ever(values["animated"]):
+                self.movers.append(reader.movers(bodies[start - first_body :], placement, values["animated"]))
             matrices = self._poses.world.of(obj)
             is_still = len(matrices) == 1 and obj not in led
             space = np.linalg.pinv(matrices[0].astype(np.float64)) if is_still else None
@@ -164,6 +169,21 @@ class _OneObject:
         scale[:, is_steady] = scale[0, is_steady]
         scale = scale[:1] if is_steady.all() else scale
         return Placement(position, without_sign_jumps(rotation), scale, self.start.shear)
+
+    def movers(self, bodies: list[Body], placement: Placement, animated: Any) -> Movers:
+        """What nodes do cannot be foreseen, so any instance that moves may do so on a curve."""
+        frames, (position, rotation) = self._sampler.frames, placement[:2]
+        curved = np.repeat(may_curve(self.obj, frames)[:, None], len(bodies), axis=1)
+        curved[: len(position) - 1] |= (position[1:] != position[:-1]).any(2) | (rotation[1:] != rotation[:-1]).any(2)
+        curved &= per_frame(animated, len(frames))[1:, None]
+        radius = np.array([fitted.radius for fitted in self._fitted]) * np.abs(placement.scale).max(axis=(0, 2))
+        return Movers([self.obj] * len(bodies), bodies, radius, position, rotation, curved, self._present_matrices)
+
+    def _present_matrices(self) -> Array:
+        instances = Instances(self._geometry())
+        if instances.count != len(self._fitted):
+            return np.full((len(self._fitted), 4, 4), np.nan)
+        return np.asarray(np.array(self.obj.matrix_world, np.float32) @ instances.matrices())
 
     def bodies(self, values: Values, placement: Placement) -> list[Body]:
         name, shared = self.obj.name, {key: value for key, value in values.items() if key != "name"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from math import inf, sqrt
+from math import inf, pi, sqrt, tau
 from typing import Any
 
 import numpy as np
@@ -30,8 +30,13 @@ AXES = {
 }
 LIMITS = ("lin_x", "lin_y", "lin_z", "ang_x", "ang_y", "ang_z")
 SPRINGS = ("x", "y", "z", "ang_x", "ang_y", "ang_z")
+WHOLE_TURN = tau - 1e-5  # less what single precision rounds away
 PREFIX = "rigid_body_constraint."
 READ_ONCE = tuple(PREFIX + name for name in ("limit_", "use_limit_", "disable_collisions"))
+WRAPPED = (
+    "an angle limit beyond ±180° counts as it is set, and a range of 360° or more is free. Blender would take a whole "
+    "turn off that limit. For the same motion in both, keep it within ±180°."
+)
 
 
 def _limited(joint: Any, name: str, code: str) -> Axis:
@@ -40,9 +45,18 @@ def _limited(joint: Any, name: str, code: str) -> Axis:
     if code == "." or not getattr(joint, f"use_limit_{name}"):
         return FREE
     lower, upper = getattr(joint, f"limit_{name}_lower"), getattr(joint, f"limit_{name}_upper")
-    if lower > upper:
+    # Blender knows an angle only within one turn, so it never finds it outside a range of a whole turn.
+    if lower > upper or (name.startswith("ang") and upper - lower > WHOLE_TURN):
         return FREE
     return Axis(lower=lower, upper=upper) if code == "+" else Axis(lower=0.0 - upper, upper=0.0 - lower)
+
+
+def _is_wrapped(joint: Any, name: str, code: str) -> bool:
+    """Whether Blender takes a whole turn off a limit. It does beyond half a turn, on any joint but a hinge."""
+    if joint.type == "HINGE" or code in "#." or not getattr(joint, f"use_limit_{name}"):
+        return False
+    lower, upper = getattr(joint, f"limit_{name}_lower"), getattr(joint, f"limit_{name}_upper")
+    return bool(lower <= upper and max(-lower, upper) > pi + 1e-5)
 
 
 def joint_settings(joint: Any) -> Values:
@@ -135,6 +149,8 @@ class JointReader:
         joint = obj.rigid_body_constraint
         if any(path.startswith(READ_ONCE) for path in track.changed_paths):
             self._log.warn(obj, "keys on limits and on Disable Collisions count only at the start, as in Blender.")
+        if any(_is_wrapped(joint, name, code) for name, code in zip(LIMITS[3:], AXES[joint.type][3:], strict=True)):
+            self._log.warn(obj, WRAPPED)
         is_old_spring = joint.type == "GENERIC_SPRING" and joint.spring_type == "SPRING1"
         if is_old_spring and any(_spring(joint, axis)[1] for axis in range(6)):
             self._log.warn(obj, "a Blender 2.7 spring with a Damping of 1 or more is taken as critically damped.")

@@ -10,6 +10,7 @@ MOST_SOLVED = 400_000_000  # with instances; the motion and its stored copy take
 MOST_POSES = 2**27 - 1  # in one object: Blender cannot save an attribute of 2 GB, and a rotation takes 16 bytes
 MOST_PARTS = 4_000_000
 MOST_DEFORMED = 100_000_000  # vertices × frames of all deforming meshes, at 12 bytes each
+MOST_WAYPOINTS = 50_000_000  # poses between frames, of all animated bodies, at about 250 bytes each
 
 
 def check_size(objects: int, instances: int, frames: int) -> None:
@@ -28,6 +29,15 @@ def check_deforming(name: str, vertices: int, frames: int) -> None:
             f'"{name}": {vertices:,} deforming vertices × {frames:,} frames is more than a bake can hold '
             f"({MOST_DEFORMED:,}). Give the collider a coarser mesh, turn off its Deforming, or bake at most "
             f"{MOST_DEFORMED // vertices:,} frames under Rigid Body World > Cache."
+        )
+
+
+def check_waypoints(name: str, count: int, frames: int) -> None:
+    """`count` is that of all bodies so far, and `frames` those before the one that it was reached in."""
+    if count > MOST_WAYPOINTS:
+        raise SceneError(
+            f'"{name}": the Animated bodies need more poses between frames than a bake can hold ({MOST_WAYPOINTS:,}). '
+            f"Bake at most {frames + 1:,} frames under Rigid Body World > Cache, or animate fewer bodies."
         )
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import bpy
@@ -20,7 +21,7 @@ class Matrices:
     def __init__(self, sampler: FrameSampler, name: str, objects: Sequence[Any], moving: Sequence[Any]) -> None:
         self._name = name
         # Reading all objects of the file at once is far quicker than a loop over some of them.
-        rows = {obj: row for row, obj in enumerate(bpy.data.objects)}
+        self._rows = rows = {obj: row for row, obj in enumerate(bpy.data.objects)}
         self._buffer = np.empty((len(rows), 4, 4), np.float32)
         self.index = {obj: index for index, obj in enumerate(objects)}
         self.start = self._read([rows[obj] for obj in objects], objects)
@@ -31,13 +32,20 @@ class Matrices:
             moving_rows = [rows[obj] for obj in moving]
             sampler.follow(moving, lambda: self._frames.append(self._read(moving_rows, moving)))
 
-    def _read(self, rows: list[int], objects: Sequence[Any]) -> Array:
+    def _present(self, rows: list[int]) -> Array:
         bpy.data.objects.foreach_get(self._name, self._buffer.ravel())
-        matrices = self._buffer[rows].swapaxes(1, 2)
+        return self._buffer[rows].swapaxes(1, 2)
+
+    def _read(self, rows: list[int], objects: Sequence[Any]) -> Array:
+        matrices = self._present(rows)
         if not np.isfinite(matrices).all():
             names = [obj.name for obj, matrix in zip(objects, matrices, strict=True) if not np.isfinite(matrix).all()]
             raise SceneError(f"{listed(names)}: the transform is not a finite number. Check its values and drivers.")
         return matrices
+
+    def reader(self, objects: Sequence[Any]) -> Callable[[], Array]:
+        """Gives the matrices of some of the objects at the present time, unchecked."""
+        return partial(self._present, [self._rows[obj] for obj in objects])
 
     def of(self, obj: Any) -> Array:
         """(frame, 4, 4), with a single frame if the object never moves. Call it after the walk."""

@@ -21,7 +21,7 @@ class FrameSampler:
 
     def __init__(self, scene: Any, frames: range) -> None:
         self.frames = frames
-        self._scene = scene
+        self._scene = self._walked = scene
         self._samplers: list[Callable[[], None]] = []
         self._owners: set[Any] = set()
         self._needs_real_scene = has_frame_handlers()
@@ -55,13 +55,16 @@ class FrameSampler:
     def walk(self, changes: Changes) -> None:
         if not self._samplers:
             return
-        scene = self._scene
         if self._suits_temporary_scene():
-            scene = evaluation.temporary_scene(changes, scene, self._owners)
+            self._walked = evaluation.temporary_scene(changes, self._scene, self._owners)
         for frame in self.frames[1:]:
-            evaluation.visit(scene, frame)
+            evaluation.visit(self._walked, frame)
             for sample in self._samplers:
                 sample()
+
+    def revisit(self, time: float) -> None:
+        """After the walk, whose even steps cloth and simulation nodes need, brings what is followed to any time."""
+        evaluation.visit(self._walked, time)
 
     def _suits_temporary_scene(self) -> bool:
         static = len(self._scene.objects) - len(self._owners)

@@ -23,6 +23,7 @@ from .meshes import modifiers_to_skip
 from .participants import Participants, find_participants, has_field
 from .poses import ObjectPoses
 from .sampler import FrameSampler
+from .waypoints import add_waypoints
 from .world import WorldReader, frame_range, running_frames
 
 
@@ -81,6 +82,7 @@ def read_scene(changes: Changes, scene: Any) -> Shot:
         quality=settings_of(scene).quality,
         break_intervals=world["substeps"],
     )
+    add_waypoints(body_reader.movers(bodies) + instance_reader.movers, sampler, log)
     return Shot(
         scene=described,
         first_frame=frames[0],

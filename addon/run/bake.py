@@ -19,6 +19,7 @@ from ..settings.results import show_messages
 from ..write import events
 from ..write.free import free_keys, keep_keys
 from ..write.keys import check_writable, write_keys
+from ..write.spins import spin_messages
 from . import joint_loads
 from .fingerprint import fingerprint
 from .reading import read_shot
@@ -147,7 +148,7 @@ def _report(
     changes.assign(
         settings, "summary", f"{bodies}, frames {shot.first_frame} to {last}, in {perf_counter() - start:.1f} s"
     )
-    messages = [*shot.messages, *problems, *note_messages(shot, motion)]
+    messages = [*shot.messages, *problems, *note_messages(shot, motion), *spin_messages(shot, motion)]
     if done < shot.scene.frames:
         messages.insert(0, Message("INFO", f"Stopped early. Bodies hold still after frame {last}."))
     changes.on_commit(show_messages, scene, messages)

@@ -16,7 +16,7 @@ from ..common.transforms import Array
 if TYPE_CHECKING:
     from ...core.query.first_step import Overlaps
 
-KEPT = ("position", "rotation", "broken")
+KEPT = {"position": np.float64, "rotation": np.float64, "turn": np.float32, "broken": bool}
 
 
 class SolverRun:
@@ -54,10 +54,10 @@ class SolverRun:
                 self._notes, self.events = simulation.notes, (log.impacts, log.breaks) if log else None
 
     def _keep(self, frame: core.Frame) -> None:
-        for name in KEPT:
+        for name, kind in KEPT.items():
             values = getattr(frame, name)
             if frame.index == 0:
-                self._arrays[name] = np.empty((self.total + 1, *values.shape), values.dtype)
+                self._arrays[name] = np.empty((self.total + 1, *values.shape), kind)
             self._arrays[name][frame.index] = values
         self.done, self.latest = frame.index, frame
 

@@ -33,39 +33,31 @@ class ActionWriter:
         self.actions: list[Any] = []
         self._bags = 0
         self._times = np.arange(first_frame, first_frame + frames, dtype=np.float32)
-        self._linear = np.full(frames, LINEAR, np.uint8)
 
     def write(self, names: Sequence[str], channels: Channels, is_whole: Sequence[bool]) -> list[WrittenKeys | None]:
         """None for an object that needs no keys. A constant channel gets a curve only where `is_whole` says so."""
         written: list[WrittenKeys | None] = [None] * len(names)
-        for path, values in channels.items():
+        for path, (values, times) in channels.items():
             by_curve = np.ascontiguousarray(values.transpose(1, 2, 0), np.float32)
             wanted = (np.ptp(by_curve, axis=2) > NO_CHANGE) | np.array(is_whole)[:, None]
             if path.endswith("quaternion"):  # the NLA resets the components that have no curve
                 wanted[:] = wanted.any(axis=1, keepdims=True)
-            points, counts = self._points(by_curve[wanted])
+            when = (
+                self._times[: len(values)]
+                if times is None
+                else (self._times[0] + times.T[np.nonzero(wanted)[0]]).astype(np.float32)
+            )
+            points, counts = _points(by_curve[wanted], when)
             first = CHANNELS.index((path, 0)) if (path, 0) in CHANNELS else None
             end = 0
             for (index, component), count in zip(np.argwhere(wanted).tolist(), counts, strict=True):
                 keys = written[index] = written[index] or WrittenKeys(self._new_bag(names[index]))
                 start, end = end, end + 2 * count
-                _add_curve(keys.bag, path, component, points[start:end], self._linear[:count])
+                _add_curve(keys.bag, path, component, points[start:end])
                 keys.checksum = summed(keys.checksum, points[start:end])
                 if first is not None:
                     keys.channels.append(first + component)
         return written
-
-    def _points(self, curves: Array) -> tuple[Array, list[int]]:
-        """The (frame, value) pairs of all curves in one flat array, and the number in each curve."""
-        changes = curves[:, 1:] != curves[:, :-1]
-        kept = np.zeros(curves.shape, bool)
-        kept[:, 1:] = changes
-        kept[:, :-1] |= changes
-        kept[:, 0] = True
-        points = np.empty((np.count_nonzero(kept), 2), np.float32)
-        points[:, 0] = np.broadcast_to(self._times[: curves.shape[1]], curves.shape)[kept]
-        points[:, 1] = curves[kept]
-        return points.ravel(), kept.sum(axis=1).tolist()
 
     def _new_bag(self, name: str) -> Any:
         if self._bags % SLOTS_IN_ACTION == 0:
@@ -90,16 +82,29 @@ class ActionWriter:
         self._stand_in.animation_data_create().action = action
 
 
+def _points(curves: Array, times: Array) -> tuple[Array, list[int]]:
+    """The (frame, value) pairs of all curves in one flat array, and the number in each curve."""
+    changes = curves[:, 1:] != curves[:, :-1]
+    kept = np.zeros(curves.shape, bool)
+    kept[:, 1:] = changes
+    kept[:, :-1] |= changes
+    kept[:, 0] = True
+    points = np.empty((np.count_nonzero(kept), 2), np.float32)
+    points[:, 0] = np.broadcast_to(times, curves.shape)[kept]
+    points[:, 1] = curves[kept]
+    return points.ravel(), kept.sum(axis=1).tolist()
+
+
 def copy_keys(source: Any, target: Any) -> Any:
     """Adds the baked curves of one channelbag to another, which it returns."""
     target.id_data.use_frame_range, target.id_data.frame_range = True, source.id_data.frame_range
     for curve in source.fcurves:
-        points = points_of(curve)
-        _add_curve(target, curve.data_path, curve.array_index, points, np.full(len(points) // 2, LINEAR, np.uint8))
+        _add_curve(target, curve.data_path, curve.array_index, points_of(curve))
     return target
 
 
-def _add_curve(bag: Any, path: str, component: int, points: Array, easing: Array) -> None:
+def _add_curve(bag: Any, path: str, component: int, points: Array) -> None:
+    easing = np.full(len(points) // 2, LINEAR, np.uint8)
     # The keys are in order and need no handles, so the curve needs no `update()`.
     keys = bag.fcurves.new(path, index=component).keyframe_points
     keys.add(len(easing))

@@ -12,24 +12,16 @@ from ...core import Motion
 from ..common.curves import animated_paths
 from ..common.record import DELTAS
 from ..common.shot import Target
-from ..common.transforms import (
-    MATRIX_NOISE,
-    Array,
-    decompose,
-    from_euler,
-    inverse,
-    multiply,
-    to_euler,
-    without_sign_jumps,
-)
+from ..common.transforms import MATRIX_NOISE, Array, decompose, from_euler, inverse, multiply, rotate
 from .binding import Binding
 from .playback import PLAIN_ACTION
+from .spins import Keys, euler_keys, quaternion_keys
 
 # A body is at rest while it stays within this fraction of its radius, and this much in each quaternion component.
 REST = 5e-6
 LARGEST_RADIUS = 1.0  # so that even a huge body is keyed to a few microns
 
-Channels = dict[str, Array]  # data path: (frame, object, component)
+Channels = dict[str, Keys]  # by data path
 
 
 def rotation_modes(pairs: Sequence[tuple[Binding, Target]]) -> list[str | None]:
@@ -72,14 +64,14 @@ def _keep_angles(spaces: Sequence[Array]) -> Array:
     return np.asarray(~np.logical_or.reduceat(uneven, starts))
 
 
-def guide_channels(targets: Sequence[Target], motion: Motion) -> Channels:
+def guide_channels(targets: Sequence[Target], motion: Motion, spun: Array) -> Channels:
     position, rotation = _poses(targets, motion)
     scale = _stacked([target.scale for target in targets], len(position))
-    return {"location": position, "rotation_quaternion": without_sign_jumps(rotation), "scale": scale}
+    return {"location": Keys(position), "rotation_quaternion": quaternion_keys(rotation, spun), "scale": Keys(scale)}
 
 
-def delta_channels(objects: Sequence[Any], targets: Sequence[Target], motion: Motion) -> Channels:
-    """For objects of one rotation mode.
+def delta_channels(objects: Sequence[Any], targets: Sequence[Target], motion: Motion, spun: Array) -> Channels:
+    """For objects of one rotation mode. `spun` is their `Motion.turn`.
 
     Blender shows P · translate(location + Δx) · Δq · rotation · scale, where P is the parent space. To move that
     by x and turn it by q in the world, Δx gains P⁻¹ x, and Δq gains P⁻¹ q P from the left.
@@ -93,18 +85,19 @@ def delta_channels(objects: Sequence[Any], targets: Sequence[Target], motion: Mo
         shift = np.einsum("...ij,...j->...i", np.linalg.inv(spaces[..., :3, :3]), shift)
         parent = decompose(spaces.reshape(-1, 4, 4)).rotation.reshape(*spaces.shape[:2], 4)
         turn = multiply(inverse(parent), multiply(turn, parent))
+        spun = rotate(inverse(parent), spun)
 
-    channels = {"delta_location": shift + _values(objects, "delta_location")}
+    channels = {"delta_location": Keys(shift + _values(objects, "delta_location"))}
     mode = objects[0].rotation_mode
     if mode == "QUATERNION":
         own = _values(objects, "delta_rotation_quaternion")
         own[~own.any(axis=1)] = (0, 1, 0, 0)  # how Blender reads a quaternion of zeros
-        channels["delta_rotation_quaternion"] = without_sign_jumps(multiply(turn, own))
+        channels["delta_rotation_quaternion"] = quaternion_keys(multiply(turn, own), spun)
     else:
         own = _values(objects, "delta_rotation_euler")
         if own.any():
             turn = multiply(turn, from_euler(own, mode))
-        channels["delta_rotation_euler"] = to_euler(turn, mode, own)
+        channels["delta_rotation_euler"] = euler_keys(turn, spun, mode, own)
     return channels
 
 

@@ -18,6 +18,7 @@ from ..nodes.blocks import flattened, marked, new_carrier, new_tree
 from ..settings.instances import OWN_SETTINGS, instances_a_collection
 from .binding import Binding
 from .membership import Membership
+from .spins import is_fast
 
 # What an empty passes on to its instances, and so to its stand-in.
 LOOKS = (
@@ -46,6 +47,8 @@ def _stores(name: str, instancer: Instancer, motion: Motion) -> tuple[Any, Any]:
     bodies = slice(instancer.bodies.start, instancer.bodies.stop)
     poses = _new_store(f"{name} Poses", motion.position[:, bodies])
     _fill(poses.data.attributes.new(trees.ROTATION, "QUATERNION", "POINT"), "value", motion.rotation[:, bodies])
+    if is_fast(turn := motion.turn[:, bodies].astype(np.float32)).any():
+        _fill(poses.data.attributes.new(trees.TURN, "FLOAT_VECTOR", "POINT"), "vector", turn)
     scale = instancer.scale[: len(motion.position)]
     sizes = _new_store(f"{name} Sizes", scale)
     if instancer.shear is not None:

@@ -25,6 +25,7 @@ from .conflicts import refuse_conflicts
 from .free import hand_over, unbind
 from .membership import Membership
 from .ownership import list_as_owned, other_owners, owned_actions
+from .spins import Spins
 
 BATCH = 50_000  # body-frames converted at once: bounds the memory, and stays in the processor's cache
 
@@ -105,6 +106,7 @@ class _BakeWriter:
         self._deltas = ActionWriter(shot.first_frame, len(motion.position))
         self._guides = ActionWriter(shot.first_frame, len(motion.position))
         self.own_bags = playback.own_keys(binding for binding in earlier.values() if not binding.is_users)
+        self._spins = Spins(shot, motion)
         self._constraint: Any = None
         self.records: dict[Any, Entries] = {}
         self.actions: dict[Any, None] = {}  # those that play the new bake, in order
@@ -115,11 +117,13 @@ class _BakeWriter:
     def write_objects(self, targets: Sequence[tuple[Any, Target]]) -> None:
         pairs = [(self._binding(obj), target) for obj, target in targets]
         groups = defaultdict(list)
-        for pair, mode in zip(pairs, rotation_modes(pairs), strict=True):
-            groups[mode].append(pair)
-        if any(not binding.constraints for binding, _ in groups.get(None, ())):
-            self._constraint = guides.named_constraint()
-        for mode, group in groups.items():
+        for (binding, target), mode in zip(pairs, rotation_modes(pairs), strict=True):
+            if mode and self._spins.fights_own_turn(target) and playback.is_plain(binding):
+                mode = None
+            if not (mode or binding.constraints or self._constraint):
+                self._constraint = guides.named_constraint()
+            groups[mode, target.body in self._spins.fast].append((binding, target))  # one fast body slows its batch
+        for (mode, _), group in groups.items():
             for bindings, batch in _batches(group, len(self._motion.position)):
                 (self._write_deltas if mode else self._write_guides)(bindings, batch)
 
@@ -143,7 +147,7 @@ class _BakeWriter:
         objects = [binding.obj for binding in bindings]
         for binding in bindings:
             playback.restore_deltas(self._changes, binding)
-        channels = delta_channels(objects, targets, self._motion)
+        channels = delta_channels(objects, targets, self._motion, self._spins.of(targets, with_animated=False))
         # The user's strips need something to play, even for a body that now stays where it is.
         is_whole = [not playback.is_plain(binding) for binding in bindings]
         written = self._deltas.write([obj.name for obj in objects], channels, is_whole)
@@ -178,7 +182,8 @@ class _BakeWriter:
 
     def _write_guides(self, bindings: Sequence[Binding], targets: Sequence[Target]) -> None:
         names = [binding.obj.name for binding in bindings]
-        written = self._guides.write(names, guide_channels(targets, self._motion), [True] * len(names))
+        channels = guide_channels(targets, self._motion, self._spins.of(targets, with_animated=True))
+        written = self._guides.write(names, channels, [True] * len(names))
         for binding, target, keys in zip(bindings, targets, written, strict=True):
             assert keys
             guide = guides.keyed_guide(self._changes, binding, target, keys.bag.slot)

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
-from cairn.tests.addon.helpers import add_field, animate, assign, cube, field, joint, mesh, play, set_range
+from cairn.tests.addon.helpers import add_field, animate, assign, cube, empty, field, joint, mesh, play, set_range
 
 TURN = (0.3, -0.4, 0.5)  # no axis of a joint or a field lies along the world's
 
@@ -75,6 +75,53 @@ def test_joint(scene, name, pull):
     compare([body], tolerance=0.06)
 
 
+def driven_wheel(kind, degrees):
+    set_range(49)
+    bpy.context.scene.use_gravity = False
+    anchor, wheel = cube((-3, 0, 0), "PASSIVE"), cube()
+    settings = locked(*LINEAR, "ang_x", "ang_y") | limits(ang_z=np.radians(degrees))
+    joint(kind, anchor, wheel, turn=(0, np.pi / 2, 0), **settings)
+    joint("MOTOR", anchor, wheel, use_motor_ang=True, motor_ang_target_velocity=-4, motor_ang_max_impulse=5)
+    return wheel
+
+
+@pytest.mark.parametrize(
+    ("kind", "degrees"),
+    [
+        *((kind, (-most, most)) for kind in ("HINGE", "GENERIC") for most in (170, 180)),
+        *(("HINGE", degrees) for degrees in [(-360, 360), (-90, 300), (-200, 100)]),
+    ],
+)
+def test_only_a_range_of_less_than_a_whole_turn_stops_a_wheel(scene, kind, degrees):
+    compare([driven_wheel(kind, degrees)], tolerance=0.06)
+    assert not scene.cairn.messages
+
+
+def test_a_limit_that_blender_would_wrap_counts_as_set_with_a_warning(scene):
+    wheel = driven_wheel("GENERIC", (-200, 100))
+    bpy.ops.cairn.bake()
+    (end,) = play([wheel], [49])[0]
+    assert np.degrees(np.arctan2(end[2, 1], end[1, 1])) % 360 == pytest.approx(200, abs=1)
+    assert "beyond ±180°" in scene.cairn.messages[0].text
+
+
+ASLEEP = {"use_deactivation": True, "use_start_deactivated": True}
+
+
+@pytest.mark.parametrize("threshold", [0.4, 0])
+def test_keying_deactivation_off_wakes(threshold):
+    set_range(49)
+    body = cube(deactivate_linear_velocity=threshold, deactivate_angular_velocity=threshold, **ASLEEP)
+    animate(body.rigid_body, "use_deactivation", {1: True, 12: False})
+    compare([body], tolerance=0.08)  # Bullet may take a key a frame late
+
+
+def test_a_joint_to_a_still_animated_body_does_not_wake():
+    sleeper = cube(**ASLEEP)
+    joint("POINT", cube((3, 0, 0), "PASSIVE", kinematic=True), sleeper, (3, 0, 0))
+    compare([sleeper, cube((0, 5, 0))])
+
+
 def test_fixed_joint_between_free_bodies(scene):
     set_range(25)
     scene.use_gravity = False
@@ -136,11 +183,22 @@ def test_field(scene, name):
     compare(bodies)
 
 
+@pytest.mark.parametrize("scale", [(-1, 1, 1), (1, 1, -1), (1, 3, 0.5)])
+@pytest.mark.parametrize("kind", ["WIND", "VORTEX"])
+def test_field_under_a_mirrored_or_uneven_parent(scene, kind, scale):
+    bodies = drifting_bodies(scene, (0, 0, 0))
+    field(kind, (0.1, 0.2, -0.1), TURN, strength=15).parent = empty(scale=scale)
+    compare(bodies)
+
+
+@pytest.mark.parametrize("width", [2, -2])
 @pytest.mark.parametrize("shape", ["SURFACE", "POINTS"])
 @pytest.mark.parametrize(("kind", "strength"), [("FORCE", 6), ("WIND", 6), ("HARMONIC", 10)])
-def test_field_from_a_mesh(scene, kind, strength, shape):
+def test_field_from_a_mesh(scene, kind, strength, shape, width):
     bodies = drifting_bodies(scene, (0, 0, 0))
-    source = assign(mesh("grid", (0, 0, -3), x_subdivisions=2, y_subdivisions=2), rotation_euler=TURN, scale=(2, 1, 1))
+    source = assign(
+        mesh("grid", (0, 0, -3), x_subdivisions=2, y_subdivisions=2), rotation_euler=TURN, scale=(width, 1, 1)
+    )
     add_field(source, kind, shape=shape, strength=strength, falloff_power=0.3)
     compare(bodies)
 
@@ -154,10 +212,11 @@ def test_field_from_a_mesh(scene, kind, strength, shape):
         ("BLEND", {"strength": 10}),
     ],
 )
-def test_texture_field(scene, texture, settings):
+@pytest.mark.parametrize("width", [30, -30])
+def test_texture_field(scene, texture, settings, width):
     bodies = drifting_bodies(scene, (0, 0, 0))
     source = field("TEXTURE", (0.1, 0.2, -0.1), TURN, use_object_coords=True, texture_nabla=0.01, **settings)
-    assign(source, scale=(30, 25, 35)).field.texture = bpy.data.textures.new("Pattern", texture)
+    assign(source, scale=(width, 25, 35)).field.texture = bpy.data.textures.new("Pattern", texture)
     compare(bodies)
 
 
