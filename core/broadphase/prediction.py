@@ -47,8 +47,10 @@ def _fit_proxies(worker: Worker, index: int) -> None:
         spare = largest((proxy.high - proxy.low) - (high - low))
         wanted = (travel + 2 * length(body.predicted_spin) * w.h * part.reach) * steps + 2 * ROOM * part.size
         if largest(max(proxy.low - low, high - proxy.high)) > 0 or spare > OVERSIZE * wanted:
-            proxy.low, proxy.high = _swept_box(w, part, body, steps, ROOM * part.size)
-            proxy.is_moved = True
+            wide_low, wide_high = _swept_box(w, part, body, steps, ROOM * part.size)
+            if w.motions[index].is_ccd_miss:  # the step is solved again, and needs the pairs that it had
+                wide_low, wide_high = min(wide_low, proxy.low), max(wide_high, proxy.high)
+            proxy.low, proxy.high, proxy.is_moved = wide_low, wide_high, True
             if not node.is_moved:
                 node.is_moved = True
                 append(worker.moved, index)

@@ -24,6 +24,7 @@ from ..maths.algebra import (
     turned,
 )
 from ..maths.lists import IntList, append
+from ..solver.iterative.errors import by_height
 from ..world.bodies import ANIMATED, DYNAMIC, BodyState
 from ..world.problems import LOST, note_problem
 from ..world.tolerances import CCD_DEVIATION, MOST_REUSE_DISTANCE, REUSE_DISTANCE, RUNAWAY
@@ -34,6 +35,7 @@ PIECE_ANGLE = 0.25  # radians that one piece of a tumble may turn
 MAX_PIECES = 64
 MOST_PROJECTED = 4.0  # sizes; a longer move is a solve gone wrong
 ERROR_MEMORY = 0.9  # the share of a body's error that lasts to the next step
+FINE_ERROR = 0.0002  # slops a step; with less, manifolds are found again as often as they can be
 
 
 @inline
@@ -129,8 +131,10 @@ def _note_error(w: World, index: int) -> None:
     body, slot = w.bodies[index], w.island_nodes[index].slot
     error = w.slot_errors[max(slot, 0)]
     body.error = max(body.error * ERROR_MEMORY, error.change)
-    body.excess += (error.excess - body.excess) * (1 - ERROR_MEMORY)
-    w.motions[index].reuse = clamp(REUSE_DISTANCE * (body.error / w.tune[7]) ** 2, REUSE_DISTANCE, MOST_REUSE_DISTANCE)
+    # The strict tolerance of a tall stack buys iterations, but to miss it for a while does not show.
+    excess = error.excess / (1 + by_height(w.island_nodes[index].height) / 25)
+    body.excess += (excess - body.excess) * (1 - ERROR_MEMORY)
+    w.motions[index].reuse = clamp(REUSE_DISTANCE * (body.error / FINE_ERROR) ** 2, REUSE_DISTANCE, MOST_REUSE_DISTANCE)
 
 
 @inline

@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..jit.pool import Pool
 from ..jit.tables import TableOwner
@@ -35,7 +35,7 @@ def run_command(world: TableOwner, pool: Pool, command: Callable[..., None], arg
         pool.run(command, world, len(values))
 
 
-def checked_index(index: Any, kind: str, is_removed: Sequence[bool], name_of: Label) -> int:
+def checked_index(index: Any, kind: str, is_removed: NDArray[np.bool_], name_of: Label) -> int:
     if isinstance(index, bool) or not isinstance(index, int | np.integer) or not 0 <= index < len(is_removed):
         known = f"Give an index from 0 to {len(is_removed) - 1}." if len(is_removed) else "Add one first."
         raise SceneError(f"There is no {kind} {index!r}. {known}")

@@ -46,7 +46,7 @@ class Table:
     def _use(self, room: NDArray[Any], count: int | None = None) -> None:
         self._room, self.items = room, room[:count]
         if self._field is not None:
-            self._field[:] = room.ctypes.data, len(self.items)
+            self._field[:] = [room.ctypes.data, len(self.items)]
 
     def borrow(self, items: NDArray[Any]) -> None:
         self.is_borrowed = True

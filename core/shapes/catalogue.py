@@ -95,7 +95,7 @@ class Catalogue:
         return self._pieces[id(shape)][1]
 
     def _flatten(self, compound: Compound) -> list[Piece]:
-        pieces = []
+        pieces: list[Piece] = []
         for part in compound.parts:
             rotation, scale = _numbers(part.rotation, (4,), "a part's rotation"), _numbers(part.scale, (3,), "scale")
             if not rotation.any() or not scale.any():

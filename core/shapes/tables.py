@@ -28,8 +28,10 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
     return np.repeat(starts - firsts(counts), counts) + np.arange(counts.sum())
 
 
-_MEASURES = [("kind", int), ("volume", float), ("radius", float), ("speed", float), ("spread", float, (3, 3))]
-_MEASURES += [(name, float, (3,)) for name in ("centroid", "middle", "half")]
+_MEASURES = [
+    *[("kind", int), ("volume", float), ("radius", float), ("speed", float), ("spread", float, (3, 3))],
+    *[(name, float, (3,)) for name in ("centroid", "middle", "half")],
+]
 
 
 class ShapeTables:

@@ -13,8 +13,9 @@ from ..jit.layouts import Long
 from ..jit.records import Array, Record, record_at, reserve
 from ..maths.lists import KeyedList, append_keyed, sort_by_key
 from ..world.islands import Batch
+from ..world.tolerances import UNSOLVED_EXCESS
 from ..world.world import Worker, World, run_on_workers, worker_of
-from .direct.exact import solve_exactly
+from .direct.exact import improve_warm_start, solve_exactly
 from .direct.system import System
 from .iterative.pgs import solve_by_pgs
 from .iterative.wide import PgsContext
@@ -34,6 +35,8 @@ from .regions import (
 
 LEAST_QUEUED = 256  # constraints; smaller batches are left to fill the gaps
 LEAST_SHARED, MOST_UNSHARED = 1024, 4096  # a smaller batch is quicker on one thread, and a larger one on all
+COLD_ROUNDS, COLD_CHANGE = 8, 1e-6  # at most, or until PGS changes no more than so many slops a step
+COLD_BUDGET = 1000  # block products for each body without a warm start; a wall of any size needs fewer
 
 
 class SolverScratch(Record):
@@ -54,15 +57,36 @@ def scratch_of(worker: Worker) -> SolverScratch:
 
 
 @kernel
-def _solve_whole(system: System, batch: Batch) -> None:
-    """Tries the exact solve in place of PGS."""
-    w, edges, budget, system.chosen.count = system.world[0], 0, budget_of(batch.bodies, True), 0
+def _choose_all(system: System, batch: Batch) -> int:
+    """Returns the number of edges."""
+    w, edges, system.chosen.count = system.world[0], 0, 0
     for index in range(batch.first_constraint, batch.first_constraint + batch.constraints):
         append_keyed(system.chosen, constraint_key(w, w.constraints[index]), index)
         edges += counts_as_edge(w, w.constraints[index])
+    return edges
+
+
+@kernel
+def _start_cold(w: World, scratch: SolverScratch, batch: Batch) -> None:
+    """PGS finds which contacts carry load, and a factorisation finds how much. They take turns."""
+    budget = 0
+    for slot in range(batch.first_slot, batch.first_slot + batch.bodies):
+        budget += COLD_BUDGET * w.island_nodes[w.slot_bodies[slot]].is_cold
+    for _ in range(COLD_ROUNDS):
+        if scratch.pgs.cold_change <= COLD_CHANGE**2:
+            break
+        is_affordable = may_afford(batch.bodies, _choose_all(scratch.system, batch), budget)
+        if not (is_affordable and improve_warm_start(scratch.system, budget)):
+            break
+        solve_by_pgs(scratch.pgs, batch)
+
+
+@kernel
+def _solve_whole(system: System, batch: Batch) -> None:
+    """Tries the exact solve in place of PGS."""
+    w, edges, budget = system.world[0], _choose_all(system, batch), budget_of(batch.bodies, True)
     factorisations = solve_exactly(system, budget, False) if may_afford(batch.bodies, edges, budget) else -1
     batch.is_exact = factorisations >= 0
-    w.tune[24] += max(factorisations, 0) * batch.bodies
     if not w.is_projecting:
         note_cost(w, w.islands[batch.island], factorisations)
 
@@ -83,7 +107,7 @@ def _follow_pgs(w: World, scratch: SolverScratch, index: int, connection: int) -
     if is_own and island.futile >> connection & 1:
         return
     find_regions(found, index, connection)
-    if is_own and not found.chosen.count:
+    if is_own and not found.chosen.count and not (connection == BY_LOAD and island.joint_constraints):
         island.futile |= 1 << connection
     if scratch.pgs.is_shared:
         run_on_workers(w, address_of(_solve_regions), 0, found.chosen.count, 1)
@@ -95,7 +119,7 @@ def _follow_pgs(w: World, scratch: SolverScratch, index: int, connection: int) -
 @inline
 def _is_unsolved(w: World, batch: Batch) -> bool:
     for slot in range(batch.first_slot, batch.first_slot + batch.bodies):
-        if w.slot_errors[slot].excess > w.tune[12]:
+        if w.slot_errors[slot].excess > UNSOLVED_EXCESS:
             return True
     return False
 
@@ -110,6 +134,8 @@ def _solve(w: World, scratch: SolverScratch, index: int, is_shared: bool) -> Non
         is_tried = True
     scratch.pgs.is_shared = is_shared
     solve_by_pgs(scratch.pgs, batch)
+    if batch.island >= 0 and w.islands[batch.island].is_cold and not w.is_projecting:
+        _start_cold(w, scratch, batch)
     if batch.island >= 0 and w.islands[batch.island].joint_constraints:
         _follow_pgs(w, scratch, index, BY_JOINTS)
     if not is_tried and batch.constraints <= HARD_BUDGET and _is_unsolved(w, batch):

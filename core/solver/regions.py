@@ -11,7 +11,7 @@ from ..jit.kernels import inline, kernel
 from ..jit.records import Array, Record, reserve
 from ..maths.lists import IntList, append, append_keyed
 from ..world.islands import Batch, ConstraintRef, Island
-from ..world.tolerances import SLOP
+from ..world.tolerances import SLOP, UNSOLVED_EXCESS
 from ..world.world import World
 from .direct.exact import solve_exactly
 from .direct.system import System
@@ -23,6 +23,8 @@ STRONG = 0.1  # of the greatest load on any contact of either body
 # Block products that a factorisation may cost.
 BUDGET_FOR_EACH_BODY = 4  # a chain needs 3
 HARD_BUDGET = 2000  # more for joints, or where PGS has failed by far
+HARD_EXCESS = 1e5  # which this is
+QUICK = 3  # factorisations
 
 
 class Region(Record):
@@ -31,6 +33,7 @@ class Region(Record):
     parent: int  # of the union-find forest
     bodies: int
     edges: int  # pairs of its bodies that share a constraint, or fewer
+    contacts: int
     first_constraint: int  # heads a list, or is -1
     excess: float  # the worst of its bodies'
     load: float  # the greatest on any of this body's contacts
@@ -60,13 +63,13 @@ def budget_of(bodies: int, is_hard: bool) -> int:
 @inline
 def note_cost(w: World, island: Island, factorisations: int) -> None:
     """An island keeps to the exact solve while that is quick, or while it hardly moves, as then it soon will be."""
-    is_quiet = island.fastest * w.h < w.tune[14] * SLOP * island.thinnest
-    island.is_exact = factorisations >= 0 and (is_quiet or factorisations <= w.tune[13]) and island.bodies > 1
+    is_quiet = island.fastest * w.h < SLOP * island.thinnest
+    island.is_exact = factorisations >= 0 and (is_quiet or factorisations <= QUICK) and island.bodies > 1
 
 
 @inline
 def _budget(found: Regions, region: Region) -> int:
-    return budget_of(region.bodies, found.connection == BY_JOINTS or region.excess > found.world[0].tune[11])
+    return budget_of(region.bodies, found.connection == BY_JOINTS or region.excess > HARD_EXCESS)
 
 
 @inline
@@ -125,7 +128,7 @@ def find_regions(found: Regions, batch_index: int, connection: int) -> None:
     for body in range(batch.bodies):
         region = regions[body]
         region.parent, region.bodies, region.edges, region.first_constraint = body, 0, 0, -1
-        region.excess, region.load = 0.0, 0.0
+        region.contacts, region.excess, region.load = 0, 0.0, 0.0
     if connection == BY_LOAD:
         _weigh(found, batch)
     _connect(found, batch)
@@ -140,13 +143,15 @@ def find_regions(found: Regions, batch_index: int, connection: int) -> None:
         constraint = w.constraints[batch.first_constraint + k]
         root = regions[max(constraint.a, constraint.b) - batch.first_slot].parent
         other, region = min(constraint.a, constraint.b), regions[root]
-        is_wanted = constraint.points == 0 if connection == BY_JOINTS else region.excess > w.tune[12]
+        is_wanted = constraint.points == 0 if connection == BY_JOINTS else region.excess > UNSOLVED_EXCESS
         if is_wanted and (other < 0 or regions[other - batch.first_slot].parent == root):
             found.next_constraints[k], region.first_constraint = region.first_constraint, k
             region.edges += counts_as_edge(w, constraint)
+            region.contacts += constraint.points > 0
     for body in range(batch.bodies):
         region = regions[body]
-        is_whole = connection != BY_LOAD or region.bodies > 1  # a lone body's error comes from its neighbours
+        # A lone body's error comes from its neighbours, and joints alone have been solved by now.
+        is_whole = connection != BY_LOAD or (region.bodies > 1 and region.contacts > 0)
         if (
             region.first_constraint >= 0
             and is_whole
@@ -165,6 +170,5 @@ def solve_region(found: Regions, system: System, root: int) -> None:
         append_keyed(system.chosen, constraint_key(w, w.constraints[index]), index)
         k = found.next_constraints[k]
     factorisations = solve_exactly(system, _budget(found, region), found.connection != BY_ANY)
-    w.tune[21 + found.connection] += max(factorisations, 0) * region.bodies
     if found.connection == BY_ANY:
         note_cost(w, w.islands[w.island_nodes[w.slot_bodies[batch.first_slot + root]].island], factorisations)

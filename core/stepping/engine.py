@@ -38,8 +38,6 @@ STEP_RATE = 120  # base steps a second, at a quality scale of 1
 STEPS_AT_ONCE = 32  # between these, Python gets to hear of Ctrl+C
 THREADED_BODIES = 64  # with fewer in motion, waking the threads costs more than it saves
 SCENE = np.zeros(1, np.int64)  # the one owner of the scene's own settings
-TUNE = np.zeros(32)
-TUNE[:19] = 3e-5, 0.5, 5, 50, 12, 2e-5, 0.1, 0.0002, 1, 1e9, 1, 1e5, 30, 3, 1, 2, 0.3, 30, 0.35
 
 Observer = Callable[[int], None]
 
@@ -71,7 +69,6 @@ class Engine:
         shapes, self._fields = ShapeTables(pool), FieldTables(scene) if scene.fields else None
         world.attach("job", pool.job.root)
         world.attach("shapes", shapes.memory.root)
-        world.attach("tune", TUNE)
         if self._fields:
             world.attach("fields", self._fields.memory.root)
         world["quality_scale"], world["finest_level"] = QUALITY_SCALES[scene.quality], FINEST_LEVEL

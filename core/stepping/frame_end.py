@@ -11,6 +11,7 @@ from ..jit.kernels import address_of, kernel
 from ..maths.algebra import NULL
 from ..world.bodies import DYNAMIC, RESTING
 from ..world.problems import UNSOLVED, note_problem
+from ..world.tolerances import UNSOLVED_EXCESS
 from ..world.world import Worker, World, run_on_workers
 
 BODY_BLOCK = 256
@@ -23,7 +24,7 @@ def _judge_rest(worker: Worker, start: int, stop: int) -> None:
         index = w.moving.items[k]
         if w.island_nodes[index].mode == DYNAMIC:
             w.island_nodes[index].rest_mode = rest_mode(w, index)
-            if w.bodies[index].excess > w.tune[9]:
+            if w.bodies[index].excess > UNSOLVED_EXCESS:
                 note_problem(w.problems[index], UNSOLVED, w.frame)
 
 

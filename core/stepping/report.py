@@ -19,7 +19,7 @@ MESSAGES = {
     GAP: "The joints of {} opened by more than a tenth of their size. "
     "Look for joints that contradict each other or the animation, or raise the quality.",
     LOST: "{} ran away at an impossible speed and had to be stopped. Check the forces and masses around them.",
-    UNSOLVED: "The motion of {} could not be solved to within 1% of their size, so they may sink, creep or sway. "
+    UNSOLVED: "The motion of {} could not be solved to within 1% of their size, so they may sink, bounce or sway. "
     "Bring the masses there closer together, give the bodies more room, or raise the quality.",
 }
 

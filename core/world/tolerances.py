@@ -13,6 +13,7 @@ SPLIT_SPEED = 0.5  # sizes a second at which resting bodies ease apart
 HIT_SPEEDUP = 8.0  # times faster where the overlap came from a hit, and is not an initial one
 VIOLATION = 0.01  # an overlap or a joint's gap beyond this is removed before a frame is shown
 MOST_PROJECTION = 0.3  # of an overlap, at once
+UNSOLVED_EXCESS = 30.0  # times its tolerance; an error that PGS leaves beyond this is solved exactly, or reported
 TROUBLE = 0.1  # an overlap or a joint's error beyond this is reported
 
 REST_SECONDS = 0.5  # how long a body must keep still before it may rest unasked

@@ -92,7 +92,6 @@ class World(Record):
     selected: IntList  # those that are being collided and solved
     first_turn: Long
     spare: IntList
-    tune: Array[float]
 
     paths: Array[Path]  # of the animated bodies that do not go straight in this frame
     knots: Array[Knot]

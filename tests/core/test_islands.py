@@ -108,13 +108,16 @@ def test_only_the_island_that_needs_short_steps_takes_them():
 
 
 @pytest.mark.parametrize("gap", [0.1, 0.2, 0.33])
-def test_what_takes_short_steps_hands_its_momentum_to_what_takes_long_ones(gap):
+@pytest.mark.parametrize("fall", [G, 0])
+def test_what_takes_short_steps_hands_its_momentum_to_what_takes_long_ones(gap, fall):
     """Two grains meet within a base step, and the struck one flies at a block that was not expecting it."""
     grains = [Body(Sphere(0.001), position=(x, 0, 0), velocity=(300 * (x < 0), 0, 0), restitution=1) for x in (-0.3, 0)]
     block = Body(Box((0.02, 0.5, 0.5)), position=(gap, 0, 0), mass=2, restitution=0)
-    motion = simulate(Scene(bodies=[*grains, block], frames=1))
-    assert motion.velocity[-1, :, 0] == pytest.approx((0, 100, 100), abs=0.5)
-    assert motion.position[-1, 1, 0] < motion.position[-1, 2, 0]
+    motion = simulate(Scene(bodies=[*grains, block], gravity=(0, 0, -fall), frames=1))
+    speed, mass = motion.velocity[-1, :, 0], np.array([1, 1, 2])
+    assert mass @ speed == pytest.approx(300, abs=0.01) and mass @ speed**2 <= 300**2
+    assert speed[0] < 0.5 and speed[1] == pytest.approx(speed[2], abs=0.5)
+    assert (np.diff(motion.position[-1, :, 0]) > 0).all()
 
 
 def test_a_grain_hangs_on_an_animated_hook_and_rides_an_animated_tray():
@@ -124,3 +127,21 @@ def test_a_grain_hangs_on_an_animated_hook_and_rides_an_animated_tray():
     hanger = Body(Sphere(0.001), position=(0, 0, -0.2), velocity=(0.3, 0, 0))
     motion = simulate(Scene(bodies=[tray, rider, hanger], joints=[Joint(0, 2, position=(0, 0, -0.2))], frames=24))
     assert np.abs(motion.position[:, 1:] - motion.position[0, 1:] - path[:, None]).max() < 2e-5
+
+
+@pytest.mark.parametrize(("mass", "is_noted"), [(100, False), (1e5, True)])
+def test_the_report_says_where_the_error_bound_is_missed(mass, is_noted):
+    """Nothing here has any bounce, so the slab should stay where it lands."""
+    heap = [(x + z % 2 / 2, y + z % 2 / 2, z + 0.5) for z in range(6) for x, y in np.ndindex(8 - z % 2, 8 - z % 2)]
+    slab = Body(Box((3, 3, 0.5)), position=(3.5, 3.5, 6.8), mass=mass)
+    motion = simulate(Scene(bodies=[floor(), *(Body(CUBE, position=at) for at in heap), slab], frames=48))
+    is_missed = np.abs(motion.position[8:, -1, 2] - 6.5).max() > 0.01
+    assert is_missed == is_noted == any("could not be solved" in note.message for note in motion.notes)
+
+
+@pytest.mark.parametrize("courses", [20, 60])
+def test_a_wall_stands_still_from_its_first_step_and_comes_to_rest(courses):
+    with Simulation(Scene(bodies=[floor(), *wall(courses, 8)])) as simulation:
+        start = simulation.frame.position
+        assert np.abs(run(simulation, 48).position - start).max() < 2e-4
+        assert visited(simulation) == set()

@@ -25,7 +25,8 @@ class Root(Record):
 
 @kernel
 def _check(root: Root, index: int) -> None:
-    assert index != root.bad, "an unlucky number"
+    if index == root.bad:
+        raise AssertionError("an unlucky number")
     if index == -root.bad:
         raise ValueError("a negative one")
 

@@ -76,7 +76,8 @@ def test_the_fast_kernels_agree_with_scipy(build, seed, is_exact):
     solved = world["batches"][: world["batch_count"]]
     if not is_exact:  # as if the exact solve had been found too dear, and each island had a contact
         world["islands"]["is_cold"], world["islands"]["futile"], world["islands"]["constraints"] = False, -1, 10**6
-    impulse = inspector.solve_step()
+    for _ in range(1 if is_exact else 40):  # each starts warm from the last, as steps do
+        impulse = inspector.solve_step()
     assert (solved["is_exact"] == is_exact).all()
     assert (world["slot_errors"]["change"] > 0).any() != is_exact
     assert_same_motion(rows, impulse, by_scipy(rows.problem()), 2e-3)

@@ -12,12 +12,22 @@ from ...constraints.contacts import within
 from ...jit.kernels import inline, kernel
 from ...jit.records import Array, reserve
 from ...jit.vectors import Vec3
-from ...maths.algebra import length
+from ...maths.algebra import TINY, length
 from ...maths.lists import sort_by_key
 from ...world.bodies import DeltaVelocity
+from ...world.tolerances import SLOP, UNSOLVED_EXCESS
 from .arcs import aim_along_arcs
 from .exact_rows import load_rows, note_split, read_deltas, unload_rows, write_deltas
-from .newton import TOLERANCE, cone_impulse, find_descent, minimise, row_error, set_cone_impulse, stop_all
+from .newton import (
+    TOLERANCE,
+    cone_impulse,
+    find_descent,
+    minimise,
+    row_error,
+    set_cone_impulse,
+    step_on_active_set,
+    stop_all,
+)
 from .ordering import order_bodies
 from .system import ExactCone, ExactRow, System
 
@@ -26,6 +36,7 @@ ROUNDS = 4
 ARC_ROUNDS = 1
 PGS_LOOSENESS = 100.0
 SETTLED_FRICTION = 0.01  # the share by which a limit may still change
+UPSET = 2.0  # times the speed that is left; joints that change a velocity by more have undone the work of PGS
 
 
 @inline
@@ -83,6 +94,8 @@ def _rebase(system: System) -> bool:
         cone.radius = radius
         set_cone_impulse(rows, cone, within(impulse, radius))
         for k in range(cone.first_row, cone.first_row + 3):
+            slip = abs(rows[k].impulse - rows[k].base) / (rows[k].stiffness + TINY)
+            is_settled &= slip <= TOLERANCE * normal.size * normal.looseness
             rows[k].base = rows[k].impulse
     return is_settled
 
@@ -149,6 +162,33 @@ def _take_chosen(system: System) -> None:
 
 
 @kernel
+def _note_upsets(system: System) -> None:
+    """Where the joints have changed a body's velocity much, PGS solved its contacts for the wrong one."""
+    w = system.world[0]
+    for place in range(system.body_count):
+        unknown = system.unknowns[place]
+        body, error, u = w.bodies[w.slot_bodies[unknown.slot]], w.slot_errors[unknown.slot], unknown.change
+        after = Vec3(u[0], u[1], u[2]) * unknown.weight
+        tolerance = SLOP * body.size / w.h + UPSET * length(body.free_velocity + after)
+        error.excess = max(error.excess, UNSOLVED_EXCESS * length(after - w.deltas[unknown.slot].linear) / tolerance)
+
+
+@kernel
+def improve_warm_start(system: System, budget: int) -> bool:
+    """Corrects the impulses that PGS has found for `system.chosen`, in the modes that PGS is slowest to reach."""
+    _take_chosen(system)
+    if not order_bodies(system, budget):
+        return False
+    load_rows(system)
+    _start_from_impulses(system)
+    _rebase(system)
+    if not step_on_active_set(system):
+        return False
+    unload_rows(system, 1.0)
+    return True
+
+
+@kernel
 def solve_exactly(system: System, budget: int, is_part: bool) -> int:
     """Solves `system.chosen`, and returns how many factorisations that took.
 
@@ -167,6 +207,8 @@ def solve_exactly(system: System, budget: int, is_part: bool) -> int:
             _start_from_impulses(system)
         if not _converge(system):
             return -1
+        if is_part and not system.contact_rows:
+            _note_upsets(system)
 
     factorisations = system.factorisations
     wants_split = unload_rows(system, PGS_LOOSENESS if is_part and not w.is_projecting else 1.0)

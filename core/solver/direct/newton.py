@@ -172,13 +172,35 @@ def _search_line(system: System) -> float:
 
 
 @kernel
-def minimise(system: System) -> bool:
-    """Moves `change` to the solution for the present bases and radii. False if that takes too long."""
+def _measure_rows(system: System) -> None:
+    for kind in range(2):
+        for index in row_range(system, kind):
+            row = system.rows[index]
+            row.error, row.slope = row_error(system, row), 0.0
+
+
+@kernel
+def _take_step(system: System, is_factored: bool, is_searched: bool) -> None:
     unknowns, rows = system.unknowns, system.rows
+    if not is_factored:
+        _assemble(system)
+    find_step(system)
     for kind in range(2):
         for index in row_range(system, kind):
             row = rows[index]
-            row.error, row.slope = row_error(system, row), 0.0
+            row.slope = row_speed(row, unknowns[row.a].step, unknowns[row.b].step)
+    along = _search_line(system) if is_searched else 1.0
+    for body in range(system.body_count):
+        unknowns[body].change += unknowns[body].step * along
+    for kind in range(2):
+        for index in row_range(system, kind):
+            rows[index].error += rows[index].slope * along
+
+
+@kernel
+def minimise(system: System) -> bool:
+    """Moves `change` to the solution for the present bases and radii. False if that takes too long."""
+    _measure_rows(system)
     for iteration in range(2 * MAX_FACTORISATIONS):
         is_factored = _linearise(system, iteration == 0)
         residual = find_descent(system)
@@ -186,20 +208,25 @@ def minimise(system: System) -> bool:
             return True
         if system.factorisations >= MAX_FACTORISATIONS or not residual < 1e200:
             break
-        if not is_factored:
-            _assemble(system)
-        find_step(system)
-        for kind in range(2):
-            for index in row_range(system, kind):
-                row = rows[index]
-                row.slope = row_speed(row, unknowns[row.a].step, unknowns[row.b].step)
-        along = 1.0 if iteration == 0 else _search_line(system)
-        for body in range(system.body_count):
-            unknowns[body].change += unknowns[body].step * along
-        for kind in range(2):
-            for index in row_range(system, kind):
-                rows[index].error += rows[index].slope * along
+        _take_step(system, is_factored, iteration > 0)
     return False
+
+
+@kernel
+def step_on_active_set(system: System) -> bool:
+    """One whole step for the rows that are within their bounds, and a clamp. False if that gives no numbers."""
+    _measure_rows(system)
+    _linearise(system, True)
+    find_descent(system)
+    _take_step(system, False, False)
+    for index in range(system.row_count):
+        row = system.rows[index]
+        if row.is_factored:
+            row.impulse = clamp(_unclamped(row, 0.0), row.lower, row.upper)
+    for index in range(system.cone_count):
+        cone = system.cones[index]
+        set_cone_impulse(system.rows, cone, within(_unclamped_cone(system.rows, cone, 0.0), cone.radius))
+    return find_descent(system) < 1e200
 
 
 @inline

@@ -24,6 +24,10 @@ from ...world.tolerances import SLOP
 from .errors import note_errors, set_scales
 from .wide import ConeRows, LaneErrors, LaneIndices, PgsContext, choose, store
 
+# A loaded contact that is open by less counts as closed. Closing it would feed the next warm start, and a tall stack
+# would sway more and more.
+CLOSED_GAP = 0.1 * SLOP
+
 
 @inline
 def _spread(turns: ConeRows, impulse: Vec3, angular_a: Vec3, angular_b: Vec3) -> tuple[Vec3, Vec3]:
@@ -50,11 +54,10 @@ def load_contacts(pgs: PgsContext, lanes: LaneIndices) -> None:
     normal, offset, drift, size = manifold.normal, manifold.offset, manifold.drift, manifold.size
     filled, inverse_masses = manifold.filled, a.inverse_mass + b.inverse_mass
     change_a, change_b = w.deltas[lanes.a], w.deltas[lanes.b]
-    angular_a, angular_b, load = change_a.angular, change_b.angular, size * 0.0
+    angular_a, angular_b, load, least = change_a.angular, change_b.angular, size * 0.0, size * 0.0
     shared, scale = wide.shared, warm_scale(w, a, b, manifold)
     shared.normal, shared.inverse_mass_a, shared.inverse_mass_b = normal, a.inverse_mass, b.inverse_mass
     wide.slop, wide.split_cap = size * (SLOP * rate), contact_split_cap(w, a, b, manifold)
-    set_scales(w, shared.scales, a, b, size)
     if not w.is_projecting:
         manifold.force_dt = max(a.force_dt, b.force_dt)
     for k in range(lanes.points):
@@ -64,9 +67,12 @@ def load_contacts(pgs: PgsContext, lanes: LaneIndices) -> None:
         response = coupling(jacobian, jacobian, inverse_masses)
         rows.turn_a, rows.turn_b, rows.impulse, rows.previous = jacobian.turn_a, jacobian.turn_b, impulse, impulse
         rows.mass = if_positive(min(filled - k, response - TINY), 1.0 / response, 0.0)
-        rows.target, wide.end_gaps[k] = least_speed(gap, rebound, rate) - jacobian.speed, gap * rate + jacobian.speed
+        open_by = gap - if_positive(impulse, size * CLOSED_GAP, 0.0)
+        rows.target = least_speed(open_by, rebound, rate) - jacobian.speed
+        wide.end_gaps[k] = gap * rate + jacobian.speed
         angular_a, angular_b = angular_a + jacobian.turn_a * impulse, angular_b + jacobian.turn_b * impulse
-        load += impulse
+        load, least = load + impulse, min(least, gap)
+    set_scales(w, shared.scales, a, b, size, least * manifold.is_projected / (size + TINY))
 
     centre, radius = pressure_patch(manifold)
     cone, friction = friction_cone(a, b, manifold, centre, radius), manifold.friction
@@ -134,7 +140,7 @@ def relax_contacts(pgs: PgsContext, lanes: LaneIndices, errors: LaneErrors) -> N
             angular_a, angular_b = _spread(rolling, roll, angular_a, angular_b)
     store(a, lanes.a, linear_a + linear * shared.inverse_mass_a, angular_a)
     store(b, lanes.b, linear_b - linear * shared.inverse_mass_b, angular_b)
-    note_errors(w, errors, shared.scales, squares, load)
+    note_errors(errors, shared.scales, squares, load)
 
 
 @kernel

@@ -1,8 +1,12 @@
 """Measures the error that PGS leaves at each constraint, and turns on the lanes where more iterations are needed.
 
-An iteration's change understates the error. A constraint that carries n times the weight of its bodies lies under a
-stack of n, or a body n times as heavy, and there the error is up to n² times the change. The tolerance grows with
-the speed at which the two bodies move against each other, as the relative tolerance of an integrator does.
+An iteration's change understates the error, by more the slower PGS converges. Two measures say by how much:
+
+    burden: a constraint that carries n times its bodies' weight has an error of up to n² times the change
+    height: in a stack of n the sway converges like n⁴, and its error grows by a further n² before it is felt
+
+The tolerance grows with the speed at which the two bodies move against each other, as the relative tolerance of an
+integrator does, but not once they have begun to sink into each other.
 """
 
 from __future__ import annotations
@@ -21,25 +25,37 @@ from ...world.world import World
 from .wide import ErrorScales, LaneErrors, LaneIndices, PgsContext
 
 RINGS = 2  # of neighbours, around an error, that are worked on with it
+MOTION_SLACK = 5.0  # tolerances more, for each slop a step of relative motion
+SINKING = 2.5 * SLOP  # the depth at which half of that is taken back
+BURDEN_TOLERANCE, MOST_BURDEN = 30.0, 50.0  # for burden² × change, in slops a step
+TALL, TALL_TOLERANCE = 40.0, 3e-5  # bodies; and the change, in slops a step, that a stack so high may be left with
+TALLEST = 1.5  # times that; float32 can resolve no finer change
 
 
 @inline
-def set_scales(w: World, scales: ErrorScales, a: SolverValues, b: SolverValues, size: float) -> None:
+def by_height(height: float) -> float:
+    """Excess for each slop a step of change, at a quality scale of 1."""
+    share = min(height / TALL, TALLEST)
+    cubed = share * share * share
+    return cubed * cubed / TALL_TOLERANCE
+
+
+@inline
+def set_scales(w: World, scales: ErrorScales, a: SolverValues, b: SolverValues, size: float, depth: float) -> None:
+    """`depth` is in sizes."""
     per_slop = 1.0 / (size * (SLOP / w.h) + TINY)
     approach = a.velocity - b.velocity - w.gravity * (a.force_dt - b.force_dt)  # before this step's fall
-    motion = (length(approach) + length(a.spin - b.spin) * size) * per_slop
-    fall = per_slop * (0.5 * w.gravity_margin / w.h)
+    motion = (length(approach) + length(a.spin - b.spin) * size) * per_slop / (depth * depth / SINKING**2 + 1.0)
+    fall, slack = per_slop * (0.5 * w.gravity_margin / w.h), w.quality_scale / (motion * MOTION_SLACK + 1.0)
     scales.change = largest(a.inverse_mass + b.inverse_mass) * per_slop
-    height, slack = min(max(a.height, b.height) / 40.0, 1.5), w.quality_scale / (motion * w.tune[2] + 1.0)
-    cubed = height * height * height
-    scales.burden = scales.change / (fall + motion * w.tune[1] + 1e-3)
-    scales.by_burden, scales.by_height = slack / w.tune[17], cubed * cubed * slack / w.tune[0]
+    scales.burden = scales.change / (fall + motion * 0.5 + 1e-3)
+    scales.by_burden, scales.by_height = slack / BURDEN_TOLERANCE, slack * by_height(max(a.height, b.height))
 
 
 @inline
-def note_errors(w: World, errors: LaneErrors, scales: ErrorScales, squares: float, load: float) -> None:
+def note_errors(errors: LaneErrors, scales: ErrorScales, squares: float, load: float) -> None:
     """From the sum of the squared changes of the impulses, and their size."""
-    change, burden = squares * scales.change * scales.change, clamp(load * scales.burden, 1.0, w.tune[3])
+    change, burden = squares * scales.change * scales.change, clamp(load * scales.burden, 1.0, MOST_BURDEN)
     factor = burden * burden * scales.by_burden + scales.by_height
     # In this order `min` turns what is not a number into HUGE.
     errors.change, errors.excess = min(change, HUGE), min(change * factor * factor, HUGE)

@@ -30,7 +30,7 @@ def load_joints(pgs: PgsContext, lanes: LaneIndices) -> None:
     body_a, body_b = values_of(w.solver_bodies[group.a]), values_of(w.solver_bodies[group.b])
     wide.inverse_mass_a, wide.inverse_mass_b = body_a.inverse_mass, body_b.inverse_mass
     inverse_masses, angular_a, angular_b = wide.inverse_mass_a + wide.inverse_mass_b, a.angular, b.angular
-    set_scales(w, wide.scales, body_a, body_b, group.size)
+    set_scales(w, wide.scales, body_a, body_b, group.size, 0.0)
     wide.scales.by_burden *= 1.0 - group.is_exact  # the exact solve will follow again
     wide.scales.by_height *= 1.0 - group.is_exact
     linear = angular_a * 0.0
@@ -71,7 +71,7 @@ def relax_joints(pgs: PgsContext, lanes: LaneIndices, errors: LaneErrors) -> Non
     store(a, lanes.a, linear_a, angular_a)
     store(b, lanes.b, linear_b, angular_b)
     inverse_mass = largest(wide.inverse_mass_a + wide.inverse_mass_b) + TINY
-    note_errors(pgs.world[0], errors, wide.scales, squares / inverse_mass, sqrt(loads / inverse_mass))
+    note_errors(errors, wide.scales, squares / inverse_mass, sqrt(loads / inverse_mass))
 
 
 @kernel

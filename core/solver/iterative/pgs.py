@@ -1,7 +1,7 @@
 """Projected Gauss-Seidel on a batch, colour by colour: a few iterations on all of it, then more where errors remain.
 
-Each iteration starts from an extrapolation of the last two, by the ratio of their residuals. That is the nonsmooth
-conjugate gradient method (Silcowitz-Hansen, Niebe and Erleben, 2010), and it carries load down a tall stack far sooner.
+Iteration k starts from an extrapolation of the last two, by β = (k - 1) / (k + 1). That is Nesterov's momentum, and it
+carries load down a tall stack far sooner. A β from the residuals would be quicker still, but upsets the warm start.
 """
 
 from __future__ import annotations
@@ -24,12 +24,14 @@ VAST = 20_000  # constraints whose rows no longer fit the processor's cache
 # Iterations at a quality scale of 1.
 FEWEST, MOST = 4, 15  # on every constraint: as many as CHEAP allows, within these
 CHEAP = 2000  # iterations × constraints
-COLD = 2000  # on bodies that have no warm start, for as long as that helps
+FEWEST_FOCUSED, MOST_FOCUSED = 12, 64  # where errors remain: so many for each body of height, within these
+FOCUSED_BY_HEIGHT = 0.35
+FIRST_COLD, MOST_COLD = 64, 400  # on bodies that have no warm start, in rounds that double for as long as that helps
 SPLIT, PROJECTION = 1, 32
-FOCUSED_ROUNDS = 2
 
 # Changes, in slops a step, at which iterations end.
-SETTLED, SPLIT_SETTLED = 0.001, 0.2
+SMALL_SETTLED, SETTLED, COLD_SETTLED, SPLIT_SETTLED = 1e-3, 1e-4, 2e-5, 0.2
+FOCUSED_EXCESS = 0.3  # at which the focused ones end
 
 
 @kernel
@@ -126,12 +128,11 @@ def _iterate(pgs: PgsContext, batch: Batch, most: int, settled: float, tolerated
     pgs.momentum = 0.0
     for count in range(1, most + 1):
         _by_colour(pgs, address_of(_relax))
-        pgs.world[0].tune[20] += pgs.active_starts[pgs.colour_count]
         if count == most or count & 3 == 0 or count == 2:
             measure(pgs)
             if count == most or pgs.worst_change <= settled**2 or pgs.worst_excess < tolerated**2:
                 break
-        pgs.momentum = (count - 1) / (count - 1 + pgs.world[0].tune[15]) if count > 1 else 0.0
+        pgs.momentum = (count - 1) / (count + 1)
         _over(pgs, address_of(_extrapolate), 0, batch.bodies, BODY_BLOCK)
 
 
@@ -152,47 +153,35 @@ def _solve_small_islands(pgs: PgsContext, batch: Batch) -> None:
         if not left:
             keep_errors(pgs)
             return
-        if not turn_on_errors(pgs, batch, SETTLED, 1.0):
+        if not turn_on_errors(pgs, batch, SMALL_SETTLED, 1.0):
             return
 
 
 @inline
 def _warm_up(pgs: PgsContext, batch: Batch) -> None:
     """Bodies without a warm start have their whole load to find in one step."""
-    w, count, last = pgs.world[0], 64, HUGE
+    w, count, last = pgs.world[0], FIRST_COLD, HUGE
     for slot in range(batch.first_slot, batch.first_slot + batch.bodies):
         w.slot_errors[slot].rings = 1.0 if w.island_nodes[w.slot_bodies[slot]].is_cold else 0.0
     turn_on_marked(pgs)
-    while count <= COLD * w.quality_scale:
-        _iterate(pgs, batch, count, w.tune[5], 0.0)
-        if pgs.worst_change <= w.tune[5] ** 2 or (count > 200 and pgs.worst_change > last / 2):
+    while count <= MOST_COLD * w.quality_scale:
+        _iterate(pgs, batch, count, COLD_SETTLED, 0.0)
+        if pgs.worst_change <= COLD_SETTLED**2 or (count > 200 and pgs.worst_change > last / 2):
             break
         count, last = 2 * count, pgs.worst_change
+    pgs.cold_change = pgs.worst_change
     turn_all_on(pgs)
 
 
 @inline
 def _solve_island(pgs: PgsContext, batch: Batch) -> None:
-    w = pgs.world[0]
-    if w.islands[batch.island].is_cold:
+    island, scale = pgs.world[0].islands[batch.island], pgs.world[0].quality_scale
+    if island.is_cold:
         _warm_up(pgs, batch)
-    _iterate(
-        pgs,
-        batch,
-        min(max(CHEAP // batch.constraints, FEWEST), MOST) * w.quality_scale,
-        SETTLED * w.tune[6],
-        0.0,
-    )
-    for _ in range(int(w.tune[10])):
-        if not (pgs.worst_excess > 1 and turn_on_errors(pgs, batch, HUGE, 1.0)):
-            break
-        _iterate(
-            pgs,
-            batch,
-            int(min(max(w.tune[18] * w.islands[batch.island].height, w.tune[4]), 64)) * w.quality_scale,
-            0.0,
-            w.tune[16],
-        )
+    _iterate(pgs, batch, min(max(CHEAP // batch.constraints, FEWEST), MOST) * scale, SETTLED, 0.0)
+    if pgs.worst_excess > 1 and turn_on_errors(pgs, batch, HUGE, 1.0):
+        count = min(max(int(FOCUSED_BY_HEIGHT * island.height), FEWEST_FOCUSED), MOST_FOCUSED)
+        _iterate(pgs, batch, count * scale, 0.0, FOCUSED_EXCESS)
         turn_all_on(pgs)
         _iterate(pgs, batch, 1, 0.0, 0.0)
     keep_errors(pgs)

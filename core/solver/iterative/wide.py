@@ -116,6 +116,7 @@ class PgsContext(Record):
     first_slot: int
     previous_deltas: Array[Lanes]  # by slot, from that one on
     momentum: float  # of the coming iteration
+    cold_change: float
     worst_change: float  # of the last one that was measured, squared
     worst_excess: float
     is_split: bool
