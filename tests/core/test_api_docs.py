@@ -1,4 +1,4 @@
-"""The manual lists the whole public API, and its example prints what it says."""
+"""The manual lists the whole public API, its examples print what they say, and its links lead somewhere."""
 
 import inspect
 import re
@@ -13,8 +13,8 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 API = (DOCS / "api.md").read_text(encoding="utf-8")
 
 
-def test_the_example_prints_what_its_comments_say(capsys):
-    (example,) = re.findall(r"```python\n(.*?)```", API, re.DOTALL)
+@pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```", API, re.DOTALL), ids=["scene", "changes"])
+def test_an_example_prints_what_its_comments_say(example, capsys):
     exec(example, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"^print.*  # (.*)$", example, re.MULTILINE)
 
@@ -33,7 +33,17 @@ def test_each_public_name_has_an_entry_with_its_arguments_and_members(module):
         assert words - set(re.findall(r"\w+", entry)) == set(), name
 
 
-def test_the_method_points_to_code_that_exists():
-    links = re.findall(r"\]\(([^)#]+)", (DOCS / "method.md").read_text(encoding="utf-8"))
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_to_files_and_headings_that_exist():
+    links = [
+        (page.parent / file if file else page, anchor)
+        for page in (DOCS.parent / "README.md", *DOCS.glob("*.md"))
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    ]
     assert len(links) > 10
-    assert [link for link in links if not (DOCS / link).exists()] == []
+    assert [file for file, _ in links if not file.exists()] == []
+    assert [(file, anchor) for file, anchor in links if anchor and anchor not in anchors(file)] == []
