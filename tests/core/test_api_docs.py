@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -11,11 +12,14 @@ from cairn.core import theory
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 API = (DOCS / "api.md").read_text(encoding="utf-8")
+EXAMPLES = re.findall(r"```python\n(.*?)```", API + (DOCS / "kernels.md").read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```", API, re.DOTALL), ids=["scene", "changes"])
-def test_an_example_prints_what_its_comments_say(example, capsys):
-    exec(example, {})
+@pytest.mark.parametrize("example", EXAMPLES, ids=["scene", "changes", "kernel"])
+def test_an_example_prints_what_its_comments_say(example, capsys, tmp_path):
+    script = tmp_path / "example.py"
+    script.write_text(example, encoding="utf-8")
+    runpy.run_path(str(script), run_name="example")
     assert capsys.readouterr().out.splitlines() == re.findall(r"^print.*  # (.*)$", example, re.MULTILINE)
 
 
