@@ -78,7 +78,7 @@ class ActionWriter:
         # Without a set range, every new NLA strip would search all curves for one.
         action.use_frame_range = True
         action.frame_range = self._times[0], max(self._times[-1], self._times[0] + 1)
-        self._stand_in = self._stand_in or new_empty("")
+        self._stand_in = self._stand_in or new_scratch()
         self._stand_in.animation_data_create().action = action
 
 
@@ -113,7 +113,13 @@ def _add_curve(bag: Any, path: str, component: int, points: Array) -> None:
 
 
 def new_empty(name: str) -> Any:
-    """In no collection. `delete_unused` deletes it unless a record holds it."""
+    """In no collection. `delete_unused` drops it unless a record holds it."""
     empty = bpy.data.objects.new(f"{LABEL} {name}", None)
     mark(empty, is_guide=True)
+    return empty
+
+
+def new_scratch() -> Any:
+    """An empty that `delete_unused` always deletes."""
+    mark(empty := new_empty(""), is_guide=True, is_scratch=True)
     return empty

@@ -8,7 +8,9 @@ from typing import Any
 import bpy
 
 from ..common.curves import channelbags
-from ..common.record import DELTAS, LABEL, is_marked, is_stand_in, record_of, unmark
+from ..common.record import DELTAS, LABEL, is_marked, is_stand_in, mark, record_of, unmark
+
+MOST_WALKED = 2_000_000  # guides × objects, which takes about 0.2 s
 
 
 def delete_unused(actions: Collection[int]) -> None:
@@ -16,12 +18,36 @@ def delete_unused(actions: Collection[int]) -> None:
     _delete(obj for obj in bpy.data.objects if not obj.users and is_stand_in(obj))
     while _delete(tree for tree in bpy.data.node_groups if not tree.users and is_marked(tree)):  # one uses another
         pass
-    while _delete(obj for obj in bpy.data.objects if not obj.users and "is_guide" in record_of(obj)):  # and its parent
-        pass
+    _drop_guides()
     _delete(block for block in (*bpy.data.meshes, *bpy.data.collections) if not block.users and is_marked(block))
     _delete(action for action in bpy.data.actions if not action.users and action.session_uid in actions)
     for action in [action for action in bpy.data.actions if action.session_uid in actions]:
         _hand_over(action)
+
+
+def unused_guides() -> list[Any]:
+    """With the objects that store instances."""
+    return [obj for obj in bpy.data.objects if not obj.users and "is_guide" in record_of(obj)]
+
+
+def _drop_guides() -> None:
+    """Blender walks through all objects for each one that it deletes, so a multitude of guides is only emptied.
+
+    Nothing uses those, so they are not saved, and the next bake takes them up.
+    """
+    _delete(guide for guide in unused_guides() if "is_scratch" in record_of(guide))
+    for guide in unused_guides():
+        mark(guide, is_guide=True)  # lets go of its parent
+    guides = unused_guides()
+    if len(guides) * len(bpy.data.objects) > MOST_WALKED:
+        targets = {getattr(each, "target", None) for obj in bpy.data.objects for each in obj.constraints}
+        spares = {guide for guide in guides if guide.type == "EMPTY"} - targets
+        for guide in spares:
+            guide.animation_data_clear()
+            if guide.parent:
+                guide.parent = None
+        guides = [guide for guide in guides if guide not in spares]
+    _delete(guides)
 
 
 def _delete(blocks: Iterable[Any]) -> bool:

@@ -108,6 +108,7 @@ class _BakeWriter:
         self.own_bags = playback.own_keys(binding for binding in earlier.values() if not binding.is_users)
         self._spins = Spins(shot, motion)
         self._constraint: Any = None
+        self._spares = guides.spare_guides()
         self.records: dict[Any, Entries] = {}
         self.actions: dict[Any, None] = {}  # those that play the new bake, in order
 
@@ -186,7 +187,7 @@ class _BakeWriter:
         written = self._guides.write(names, channels, [True] * len(names))
         for binding, target, keys in zip(bindings, targets, written, strict=True):
             assert keys
-            guide = guides.keyed_guide(self._changes, binding, target, keys.bag.slot)
+            guide = guides.keyed_guide(self._changes, binding, target, keys.bag.slot, self._spares)
             guides.follow(self._changes, binding, guide, self._constraint)
             playback.stop_playing(self._changes, binding, self.own_bags.get(binding.obj))
             playback.restore_deltas(self._changes, binding)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cairn.addon.common.curves import all_curves
-from cairn.addon.write import keys, playback
+from cairn.addon.write import cleanup, keys, playback
 from cairn.core import SceneError
 from cairn.tests.addon import helpers
 from cairn.tests.addon.helpers import animate, cube, key, moved, play, snapshot, start_poses
@@ -144,4 +144,18 @@ def test_a_bake_by_a_newer_cairn_is_left_alone():
     for operator in (bpy.ops.cairn.free_bake, bpy.ops.cairn.bake):
         with pytest.raises(RuntimeError, match='"Body" was baked by a newer Cairn'):
             operator()
+    assert snapshot() == before
+
+
+def test_a_multitude_of_guides_is_left_unused_serves_again_and_is_not_saved(monkeypatch, tmp_path):
+    monkeypatch.setattr(cleanup, "MOST_WALKED", 0)
+    bodies = [rigged(name) for name in ("AXIS_ANGLE", "shearing_parent", "constrained")]
+    before, starts, counts = snapshot(), play(bodies, [1])[0], []
+    for _ in range(3):
+        key()
+        assert play(bodies) == pytest.approx(np.stack([moved(start, range(13)) for start in starts], axis=1), abs=1e-4)
+        bpy.ops.cairn.free_bake()
+        counts.append(len(bpy.data.objects))
+    assert len(before[1]) < counts[0] == counts[2]
+    helpers.reload(tmp_path)
     assert snapshot() == before
