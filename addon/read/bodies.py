@@ -15,13 +15,13 @@ from ..common.transforms import MATRIX_NOISE, SMALLEST_SCALE, Array, Placement
 from ..settings.instances import rigid_body_of
 from ..settings.properties import stored_settings
 from .dependencies import is_constrained, is_in_cycle, may_move
+from .movers import Movers, moving_objects
+from .own_keys import may_curve
 from .participants import Participants
 from .poses import Matrices, ObjectPoses
 from .sampler import FrameSampler
 from .shapes import ShapeReader, is_deforming, margin_of
-from .straightness import may_curve
 from .tracks import Values, is_always, is_ever, keyed_if_changing, per_frame
-from .waypoints import Movers
 
 ANIMATABLE = ("rigid_body.", "cairn.")
 STAYS_BEHIND = "moves, but its collider stays at the start. Turn on Animated in its Rigid Body settings."
@@ -115,7 +115,7 @@ class BodyReader:
         centre_of_mass: str,
     ) -> None:
         self._participants, self._poses, self._log, self._frames = participants, poses, log, sampler.frames
-        self._shapes = ShapeReader(sampler, poses, log)
+        self._sampler, self._shapes = sampler, ShapeReader(sampler, poses, log)
         self._fitted = [self._shapes.read(obj, participants.parts.get(obj, ())) for obj in participants.bodies]
         self._starts = [start_settings(obj, centre_of_mass) for obj in participants.bodies]
         self._tracks = [sampler.track(obj, ANIMATABLE, partial(body_settings, obj)) for obj in participants.bodies]
@@ -161,25 +161,12 @@ class BodyReader:
 
     def movers(self, bodies: list[Body]) -> list[Movers]:
         """Takes what `finish` gave."""
-        objects, frames, curved = self._participants.bodies, len(self._frames), {}
-        for index, (obj, body) in enumerate(zip(objects, bodies, strict=True)):
-            if is_ever(body.animated):
-                if (spans := may_curve(obj, self._frames) & per_frame(body.animated, frames)[1:]).any():
-                    curved[index] = spans
-        if not curved:
-            return []
-        objects, bodies = [objects[index] for index in curved], [bodies[index] for index in curved]
-        return [
-            Movers(
-                objects,
-                bodies,
-                np.array([self._radius(index, self._poses.over_time(obj)) for index, obj in zip(curved, objects)]),
-                np.stack([per_frame(body.position, frames) for body in bodies], axis=1),
-                np.stack([per_frame(body.rotation, frames) for body in bodies], axis=1),
-                np.column_stack([*curved.values()]),
-                self._poses.world.reader(objects),
-            )
+        animated = [
+            (obj, body, self._radius(index, self._poses.over_time(obj)))
+            for index, (obj, body) in enumerate(zip(self._participants.bodies, bodies, strict=True))
+            if is_ever(body.animated)
         ]
+        return moving_objects(animated, self._sampler, self._poses.world)
 
     def _radius(self, index: int, placement: Placement) -> float:
         is_compound = self._participants.bodies[index] in self._participants.parts

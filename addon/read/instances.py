@@ -18,12 +18,12 @@ from ..settings.properties import settings_of
 from .bodies import ANIMATABLE, STAYS_BEHIND, body_settings, held_until_release, start_settings
 from .instance_shapes import NOTHING, fitted_shapes
 from .limits import check_instances
+from .movers import Movers
+from .own_keys import may_curve
 from .poses import ObjectPoses
 from .sampler import FrameSampler
 from .shapes import ShapeReader
-from .straightness import may_curve
 from .tracks import Values, is_always, is_ever, per_frame
-from .waypoints import Movers
 
 OWN_MESH = "only its instances collide, and not its own faces. Put those in an object of their own."
 RESIZED = "instances change size while they are not Animated, which is not followed. Release them when they stop."
@@ -177,13 +177,14 @@ class _OneObject:
         curved[: len(position) - 1] |= (position[1:] != position[:-1]).any(2) | (rotation[1:] != rotation[:-1]).any(2)
         curved &= per_frame(animated, len(frames))[1:, None]
         radius = np.array([fitted.radius for fitted in self._fitted]) * np.abs(placement.scale).max(axis=(0, 2))
-        return Movers([self.obj] * len(bodies), bodies, radius, position, rotation, curved, self._present_matrices)
+        return Movers([self.obj] * len(bodies), bodies, radius, position, rotation, curved, self._matrices_at)
 
-    def _present_matrices(self) -> Array:
+    def _matrices_at(self, time: float, chosen: Array) -> Array:
+        self._sampler.revisit(time)
         instances = Instances(self._geometry())
         if instances.count != len(self._fitted):
-            return np.full((len(self._fitted), 4, 4), np.nan)
-        return np.asarray(np.array(self.obj.matrix_world, np.float32) @ instances.matrices())
+            return np.full((len(chosen), 4, 4), np.nan)
+        return np.asarray(np.array(self.obj.matrix_world, np.float32) @ instances.matrices()[chosen])
 
     def bodies(self, values: Values, placement: Placement) -> list[Body]:
         name, shared = self.obj.name, {key: value for key, value in values.items() if key != "name"}

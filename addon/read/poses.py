@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -43,9 +42,9 @@ class Matrices:
             raise SceneError(f"{listed(names)}: the transform is not a finite number. Check its values and drivers.")
         return matrices
 
-    def reader(self, objects: Sequence[Any]) -> Callable[[], Array]:
-        """Gives the matrices of some of the objects at the present time, unchecked."""
-        return partial(self._present, [self._rows[obj] for obj in objects])
+    def now(self, objects: Sequence[Any]) -> Array:
+        """At the present time, unchecked."""
+        return self._present([self._rows[obj] for obj in objects])
 
     def of(self, obj: Any) -> Array:
         """(frame, 4, 4), with a single frame if the object never moves. Call it after the walk."""

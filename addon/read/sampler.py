@@ -23,6 +23,7 @@ class FrameSampler:
         self.frames = frames
         self._scene = self._walked = scene
         self._samplers: list[Callable[[], None]] = []
+        self._revisited: float | None = None
         self._owners: set[Any] = set()
         self._needs_real_scene = has_frame_handlers()
         self.depsgraph = evaluation.activate(scene)
@@ -64,7 +65,9 @@ class FrameSampler:
 
     def revisit(self, time: float) -> None:
         """After the walk, whose even steps cloth and simulation nodes need, brings what is followed to any time."""
-        evaluation.visit(self._walked, time)
+        if time != self._revisited:
+            evaluation.visit(self._walked, time)
+            self._revisited = time
 
     def _suits_temporary_scene(self) -> bool:
         static = len(self._scene.objects) - len(self._owners)

@@ -82,7 +82,7 @@ def read_scene(changes: Changes, scene: Any) -> Shot:
         quality=settings_of(scene).quality,
         break_intervals=world["substeps"],
     )
-    add_waypoints(body_reader.movers(bodies) + instance_reader.movers, sampler, log)
+    add_waypoints(body_reader.movers(bodies) + instance_reader.movers, frames, log)
     return Shot(
         scene=described,
         first_frame=frames[0],

@@ -8,16 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core import Body, Waypoints
+from ...core import Waypoints
 from ...core.maths.rotations import turn_between
 from ..common.messages import WarningLog
 from ..common.transforms import SMALLEST_SCALE, Array, decompose, from_turn, multiply
 from .limits import check_waypoints
-from .sampler import FrameSampler
+from .movers import Movers
 
 FIRST_SAMPLE = 49 / 128  # near the golden section, where no round number of turns a frame looks like standing still
 ROUNDS = 6
@@ -31,26 +30,14 @@ ORDER = 4  # as in the solver
 TOO_FAST = "moves too fast between frames for its collider to follow. Spread its motion over more frames."
 
 
-class Movers(NamedTuple):
-    """Animated bodies that are read together."""
-
-    objects: Sequence[Any]  # that each body is, or is an instance of
-    bodies: Sequence[Body]
-    radius: Array  # (body,)
-    position: Array  # (frame, body, 3); the last frame holds
-    rotation: Array  # (frame, body, 4)
-    may_curve: Array  # (frame - 1, body)
-    matrices: Callable[[], Array]  # (body, 4, 4), at the present time
-
-
-def add_waypoints(groups: Sequence[Movers], sampler: FrameSampler, log: WarningLog) -> None:
+def add_waypoints(groups: Sequence[Movers], frames: range, log: WarningLog) -> None:
     """After the walk."""
     if not (groups := [group for group in groups if group.may_curve.any()]):
         return
     objects, bodies = [obj for group in groups for obj in group.objects], [b for group in groups for b in group.bodies]
     found, count = [], 0
-    for index in range(len(sampler.frames) - 1):
-        search = _FrameSearch(groups, sampler, index)
+    for index in range(len(frames) - 1):
+        search = _FrameSearch(groups, frames[index], index)
         for owners, times, poses, is_lost in search.run():
             rows = np.dstack([np.broadcast_to(index + times[:, None], poses.shape[:2]), poses]).reshape(-1, 8)
             found.append((np.tile(owners, len(times)), rows))
@@ -68,8 +55,8 @@ def add_waypoints(groups: Sequence[Movers], sampler: FrameSampler, log: WarningL
 class _FrameSearch:
     """Between frame `index` and the next. Poses are (time, body, 7): a position and a rotation."""
 
-    def __init__(self, groups: Sequence[Movers], sampler: FrameSampler, index: int) -> None:
-        self._groups, self._sampler, self._frame, self._index = groups, sampler, sampler.frames[index], index
+    def __init__(self, groups: Sequence[Movers], frame: int, index: int) -> None:
+        self._groups, self._frame, self._index = groups, frame, index
         self._firsts = np.cumsum([0, *(len(group.bodies) for group in groups)])
         self._open = np.flatnonzero(np.concatenate([group.may_curve[index] for group in groups]))
 
@@ -78,13 +65,13 @@ class _FrameSearch:
         if not len(self._open):
             return []
         times, settled = np.array([0.0, 1.0]), []
-        poses = np.stack([self._gather(partial(_key, index=self._index + k)) for k in (0, 1)])
-        radius = self._gather(lambda group: group.radius)
+        poses = np.stack([self._gather(partial(_key, self._index + k)) for k in (0, 1)])
+        radius = self._gather(lambda group, chosen: group.radius[chosen])
         noise = np.abs(poses[..., :3]).max(axis=(0, 2)) + (abs(self._frame) + 1) * _distance(poses[0], poses[1], radius)
         tolerance = TOLERANCE * np.minimum(radius, LARGEST_RADIUS) + ROUNDING * (noise + radius)
         for number in range(ROUNDS):
             new_times = (times[:-1] + times[1:]) / 2 if number else np.array([FIRST_SAMPLE])
-            new = np.stack([self._sample(time) for time in new_times])
+            new = self._sample(new_times)
             miss = _miss(times, poses, new_times, new, radius)
             bend = _miss(times[[0, -1]], poses[[0, -1]], new_times, new, radius)
             between = np.arange(1, len(times))
@@ -108,24 +95,27 @@ class _FrameSearch:
             self._open, poses, radius, tolerance = self._open[rest], poses[:, rest], radius[rest], tolerance[rest]
         return settled
 
-    def _gather(self, values_of: Callable[[Movers], Array]) -> Array:
+    def _gather(self, values_of: Callable[[Movers, Array], Array]) -> Array:
         """Of the bodies that are still open."""
         shares = np.split(self._open, np.searchsorted(self._open, self._firsts[1:-1]))
         parts = zip(self._groups, shares, self._firsts[:-1], strict=True)
-        return np.concatenate([values_of(group)[share - first] for group, share, first in parts if len(share)])
+        return np.concatenate([values_of(group, share - first) for group, share, first in parts if len(share)])
 
-    def _sample(self, time: float) -> Array:
+    def _sample(self, times: Array) -> Array:
         """Not a number where a matrix tells no pose."""
-        self._sampler.revisit(self._frame + float(time))
-        matrices = self._gather(lambda group: group.matrices())
+        matrices = np.concatenate([self._gather(partial(_matrices, self._frame + time)) for time in times.tolist()])
         is_finite = np.isfinite(matrices).all(axis=(1, 2))
         position, rotation, scale, _ = decompose(np.where(is_finite[:, None, None], matrices, 0))
         is_telling = (np.abs(scale) > SMALLEST_SCALE).sum(axis=1, keepdims=True) >= 2
-        return np.where(is_telling, np.hstack([position, rotation]), np.nan)
+        return np.where(is_telling, np.hstack([position, rotation]), np.nan).reshape(len(times), -1, 7)
 
 
-def _key(group: Movers, index: int) -> Array:
-    return np.hstack([track[min(index, len(track) - 1)] for track in (group.position, group.rotation)])
+def _key(index: int, group: Movers, chosen: Array) -> Array:
+    return np.hstack([track[min(index, len(track) - 1), chosen] for track in (group.position, group.rotation)])
+
+
+def _matrices(time: float, group: Movers, chosen: Array) -> Array:
+    return group.matrices(time, chosen)
 
 
 def _distance(a: Array, b: Array, radius: Array) -> Array:
@@ -141,14 +131,14 @@ def _miss(times: Array, poses: Array, new_times: Array, new: Array, radius: Arra
 def _foretold(times: Array, poses: Array, new_times: Array) -> Array:
     """The poses that the solver would take these for, at other times."""
     before, count = np.searchsorted(times, new_times) - 1, min(len(times), ORDER)
-    weights = np.zeros((len(new_times), len(times)))
-    for row, (time, first) in enumerate(zip(new_times, np.clip(before - 1, 0, len(times) - count), strict=True)):
-        near = times[first : first + count]
-        weights[row, first : first + count] = [np.prod((time - near[near != t]) / (t - near[near != t])) for t in near]
+    near, is_own = np.clip(before - 1, 0, len(times) - count)[:, None] + np.arange(count), np.eye(count, dtype=bool)
+    others = times[near][:, None]
+    factors = (new_times[:, None, None] - others) / (times[near][..., None] - others + is_own)
+    weights = np.where(is_own, 1, factors).prod(axis=2)
     steps = turn_between(poses[:-1, :, 3:], poses[1:, :, 3:])
     turns = np.cumsum(np.insert(steps, 0, 0, axis=0), axis=0)
-    turn = np.einsum("nt,tbi->nbi", weights, turns) - turns[before]
-    position = np.einsum("nt,tbi->nbi", weights, poses[..., :3])
+    turn = np.einsum("nk,nkbi->nbi", weights, turns[near]) - turns[before]
+    position = np.einsum("nk,nkbi->nbi", weights, poses[near, :, :3])
     return np.dstack([position, multiply(from_turn(turn), poses[before, :, 3:])])
 
 

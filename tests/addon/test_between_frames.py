@@ -142,18 +142,41 @@ def test_straight_keys_take_no_extra_sample(extra_times, interpolation):
     assert extra_times == []
 
 
-def test_only_frames_that_curve_while_the_body_is_animated_are_sampled(extra_times):
-    body = eased(cube(), "location", {3: (0, 0, 0), 12: (2, 0, 0)})
-    animate(body.rigid_body, "kinematic", {1: True, 7: False})
-    eased(body, "location", {})
-    eased(cube((5, 0, 0)), "location", {1: (5, 0, 0), 13: (7, 0, 0)})
+@pytest.mark.parametrize("name", ["XYZ", "ZXY", "QUATERNION", "AXIS_ANGLE"])
+def test_plain_keys_are_followed_without_evaluating_the_scene(scene, extra_times, name):
+    arm = assign(spun(empty((1, 2, 3)), 0.1), scale=(2, 2, 2), delta_location=(0, 1, 0))
+    body = assign(on_an_arm(arm), rotation_mode=name, delta_scale=(1, 0.5, 1), delta_rotation_euler=(1, 2, 3))
+    assign(body, delta_rotation_quaternion=(1, 0, 2, 0), matrix_parent_inverse=Matrix.Rotation(1, 4, "X"))
+    eased(body, "rotation_euler", {1: (0, 0, 0), 13: (1, 4, 2)})
+    eased(body, "rotation_quaternion", {1: (1, 0, 0, 0), 13: (0, 1, 2, 0)})
+    eased(body, "rotation_axis_angle", {1: (0, 0, 0, 1), 13: (9, 0, 1, 1)})
+    times, poses = solved_poses(read())
+    assert extra_times == []
+    scene.rigidbody_world.enabled = False
+    assert np.array(poses) @ CORNERS == pytest.approx(play([body], times)[:, 0] @ CORNERS, abs=0.003)
+
+
+def test_keys_that_are_not_the_whole_truth_are_not_trusted():
+    body = spun(collider(), 0.625)
+    bpy.app.handlers.frame_change_pre.append(lambda scene, _: setattr(body.location, "x", scene.frame_current_final))
+    try:
+        waypoints = read().scene.bodies[0].waypoints
+    finally:
+        bpy.app.handlers.frame_change_pre.pop()
+    assert waypoints.position[:, 0] == pytest.approx(1 + waypoints.frames)
+
+
+def test_the_scene_is_evaluated_only_while_the_body_is_animated_and_as_often_as_needed(extra_times):
+    animate((body := cube()).rigid_body, "kinematic", {1: True, 7: False})
+    push_down(eased(body, "location", {3: (0, 0, 0), 12: (2, 0, 0)}))
+    drive(cube((5, 0, 0)), "location", "sin(frame)", 0)
     read()
-    assert sorted(map(int, extra_times)) == [3] * 3 + [4] * 3 + [5] * 3
+    assert sorted(map(int, extra_times)) == [1, 2, *sorted([3, 4, 5] * 3)]
 
 
-@pytest.mark.parametrize("make", [lambda: spun(collider(), 0.2), lambda: driven("900 + frame / 3")])
-def test_steady_motion_takes_one_sample_a_frame_and_no_waypoints(extra_times, make):
-    make()
+@pytest.mark.parametrize(("path", "expression"), [("rotation_euler", "frame"), ("location", "900 + frame / 3")])
+def test_steady_motion_takes_one_sample_a_frame_and_no_waypoints(extra_times, path, expression):
+    drive(collider(), path, expression, 0)
     assert read().scene.bodies[0].waypoints is None
     assert len(extra_times) == 12
 

@@ -84,7 +84,7 @@ def test_a_few_movers_among_many_are_walked_apart_with_the_same_result(scene, vi
         scene.collection.objects.link(bpy.data.objects.new(f"Prop {number}", None))
     before = snapshot()
     apart = read()
-    assert visits[12] == (evaluation.NAME, 13) and {name for name, _ in visits[1:]} == {evaluation.NAME}
+    assert visits[-1] == (evaluation.NAME, 13)
     assert snapshot() == before
     monkeypatch.setattr(FrameSampler, "_suits_temporary_scene", lambda _: False)
     together = read()
