@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache
 from operator import attrgetter
-from typing import Any, get_args, get_type_hints
+from typing import Any, NamedTuple, get_args, get_type_hints
 
+from .field import Field
 from .keyed import Keyed
-from .scene import Scene, SceneError
+from .scene import Body, Joint, Scene, SceneError
 
-Fault = tuple[int, str]  # a place in a list, and the path to the value from there
+
+class Column(NamedTuple):
+    path: str
+    hint: Any
+    values: Sequence[Any]
+    owners: Sequence[int]
 
 
 def check_scene_keys(scene: Scene) -> None:
@@ -24,15 +30,13 @@ def check_scene_keys(scene: Scene) -> None:
 
 
 def check_keys(records: Sequence[Any], owner: Callable[..., str]) -> None:
-    for index, path in _faults_within(records):
-        raise _refusal(owner(index), path)
+    _refuse_keys([Column("", Body | Joint | Field, records, range(len(records)))], owner)
 
 
 def check_given_keys(kind: type, given: dict[str, Any], owner: str) -> None:
     """Of some fields of a class."""
-    for name in given.keys() & _hints(kind).keys():
-        for _, path in _faults_of_field(kind, name, [given[name]]):
-            raise _refusal(owner, path)
+    columns = [Column(name, hint, [given[name]], [0]) for name, hint in _hints(kind).items() if name in given]
+    _refuse_keys(columns, lambda _: owner)
 
 
 def _label(kind: str, name: Any, index: int) -> str:
@@ -53,26 +57,27 @@ def _holds_records(hint: Any) -> bool:
     return hint is not Keyed and (is_dataclass(hint) or any(map(_holds_records, get_args(hint))))
 
 
-def _faults_of_field(kind: type, name: str, values: Sequence[Any]) -> Iterator[Fault]:
-    hint = _hints(kind)[name]
-    if Keyed not in get_args(hint) and Keyed in (kinds := [*map(type, values)]):
-        yield kinds.index(Keyed), name
-    if _holds_records(hint):
-        yield from ((index, f"{name}.{path}") for index, path in _faults_within(values))
-
-
-def _faults_within(values: Sequence[Any]) -> Iterator[Fault]:
+def _refuse_keys(columns: list[Column], owner: Callable[[int], str]) -> None:
     """Goes a field at a time, and looks once at what many share: a scene may have a million bodies."""
-    places: dict[type, dict[int, int]] = {}
-    for index, value in enumerate(values):
-        places.setdefault(type(value), {}).setdefault(id(value), index)
-    for kind, distinct in places.items():
-        indices = [*distinct.values()]
-        found = [values[index] for index in indices]
-        if kind in (list, tuple):
-            owners = [index for index, items in zip(indices, found) for _ in items]
-            yield from ((owners[k], path) for k, path in _faults_within([item for items in found for item in items]))
-        elif is_dataclass(kind) and kind is not Keyed:
-            for name in _hints(kind):
-                faults = _faults_of_field(kind, name, [*map(attrgetter(name), found)])
-                yield from ((indices[k], path) for k, path in faults)
+    seen: set[int] = set()
+    while columns:
+        path, hint, values, owners = columns.pop()
+        if Keyed not in get_args(hint) and Keyed in (kinds := [*map(type, values)]):
+            raise _refusal(owner(owners[kinds.index(Keyed)]), path)
+        if not _holds_records(hint):
+            continue
+        groups: dict[type, list[int]] = {}
+        for place, value in enumerate(values):
+            if id(value) not in seen:
+                seen.add(id(value))
+                groups.setdefault(type(value), []).append(place)
+        for kind, places in groups.items():
+            if kind in (list, tuple):
+                items = [item for place in places for item in values[place]]
+                columns.append(Column(path, hint, items, [owners[place] for place in places for _ in values[place]]))
+            elif is_dataclass(kind) and kind is not Keyed:
+                records, own = [values[place] for place in places], [owners[place] for place in places]
+                for name, inner in _hints(kind).items():
+                    if Keyed not in get_args(inner) or _holds_records(inner):
+                        column = [*map(attrgetter(name), records)]
+                        columns.append(Column(f"{path}.{name}".lstrip("."), inner, column, own))

@@ -75,3 +75,10 @@ def test_a_sleeper_wakes_when_its_sleep_is_keyed_off(later_speed, falling_frames
     sleeper = Body(BALL, starts_asleep=True, sleep_speed=Keyed([0.4] * 5 + [later_speed]), sleep_spin=0.5)
     motion = simulate(Scene(bodies=[sleeper], frames=12))
     assert motion.position[-1, 0, 2] == pytest.approx(-9.81 * (falling_frames / 24) ** 2 / 2)
+
+
+def test_looking_for_keys_copes_with_deeply_nested_compounds():
+    shape = BALL
+    for _ in range(300):
+        shape = Compound([Part(shape)])
+    assert simulate(Scene(bodies=[Body(shape)], frames=24)).position[-1, 0, 2] == pytest.approx(-9.81 / 2)
