@@ -88,8 +88,8 @@ def oldest_numba(work: Path) -> Launch:
 
 
 PLATFORMS = {
-    # Blender's USD exporter crashes under Wine, without Cairn too.
-    "windows": (windows, ["tests/core", "tests/addon", "-k", "not usdc"]),
+    # Under Wine, Blender crashes in its USD export and some time after an Alembic import, without Cairn too.
+    "windows": (windows, ["tests/core", "tests/addon", "-k", "not (test_exporters and (usdc or abc))"]),
     "arm": (arm, [ACCURACY]),
     "oldest-numba": (oldest_numba, ["tests/core"]),
 }
