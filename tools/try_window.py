@@ -22,6 +22,7 @@ import bpy
 import numpy as np
 
 MODULE = "bl_ext.user_default.cairn"
+ENDLESS = 400_000  # frames; a scene at rest takes thousands in a second, and a bake must still run when it is stopped
 BLANK_BYTES = 40_000  # a screenshot that packs smaller is all black
 KEYS = {" ": "SPACE", ".": "PERIOD", "-": "MINUS", "'": "QUOTE"}
 KEYS |= dict(zip("0123456789", "ZERO ONE TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE".split()))
@@ -245,13 +246,13 @@ def example(user: User) -> Steps:
     user.aim((0, 0, 3), 20)
     yield from user.search("rigid body check loads")
     yield from user.look("4-loads")
-    context.scene.rigidbody_world.point_cache.frame_end = 20_000
+    context.scene.rigidbody_world.point_cache.frame_end = ENDLESS
     yield from user.click("cairn.bake")
     yield from until(has_solved(55))
     yield from user.look("5-baking")
     yield from user.press("ESC")
     yield from until(lambda: not running(), 10)
-    assert is_baked() and "to 20000" not in context.scene.cairn.summary
+    assert is_baked() and f"to {ENDLESS}" not in context.scene.cairn.summary
     context.scene.frame_set(38)
     yield from user.look("6-stopped")
     context.scene.rigidbody_world.point_cache.frame_end, context.scene.cairn.show_loads = 300, False
@@ -266,7 +267,7 @@ def example(user: User) -> Steps:
 
 def interruptions(user: User) -> Steps:
     def start() -> Steps:
-        context.scene.rigidbody_world.point_cache.frame_end = 20_000
+        context.scene.rigidbody_world.point_cache.frame_end = ENDLESS
         yield from user.search("bake with cairn")
         yield from until(has_solved(3))
 
