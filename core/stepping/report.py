@@ -13,6 +13,7 @@ from ..world.problems import GAP, LOST, OVERLAP, UNSOLVED
 
 NAMES_SHOWN = 6
 LASTING = 2  # frames; a single one, in a hard hit, is not worth a warning
+LONG = 12  # frames; a missed error bound that passes sooner is part of any crash
 RECENTRED = "The origin of {} is not well inside the shape, so the centre of volume is the centre of mass."
 MESSAGES = {
     OVERLAP: "{} overlapped by more than a tenth of their size. Move them apart at the start, or raise the quality.",
@@ -43,4 +44,10 @@ def notes_of(spans: NDArray[Any], names: Sequence[str], recentred: Sequence[int]
         for run in np.split(bodies, 1 + np.flatnonzero(is_later)):
             if len(run):
                 text, frames = message.format(_list(names, run.tolist())), (int(first[run].min()), int(last[run].max()))
-                yield Note(level="WARNING", message=text, bodies=tuple(sorted(run.tolist())), frames=frames)
+                is_brief = kind == UNSOLVED and spans["count"][run, kind].max() < LONG
+                yield Note(
+                    level="INFO" if is_brief else "WARNING",
+                    message=text,
+                    bodies=tuple(sorted(run.tolist())),
+                    frames=frames,
+                )
