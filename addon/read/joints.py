@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from math import inf, pi, sqrt, tau
 from typing import Any
@@ -32,7 +31,6 @@ LIMITS = ("lin_x", "lin_y", "lin_z", "ang_x", "ang_y", "ang_z")
 SPRINGS = ("x", "y", "z", "ang_x", "ang_y", "ang_z")
 WHOLE_TURN = tau - 1e-5  # less what single precision rounds away
 PREFIX = "rigid_body_constraint."
-READ_ONCE = tuple(PREFIX + name for name in ("limit_", "use_limit_", "disable_collisions"))
 WRAPPED = (
     "an angle limit beyond ±180° counts as it is set, and a range of 360° or more is free. Blender would take a whole "
     "turn off that limit. For the same motion in both, keep it within ±180°."
@@ -62,6 +60,8 @@ def _is_wrapped(joint: Any, name: str, code: str) -> bool:
 def joint_settings(joint: Any) -> Values:
     """The settings that act when animated. A tuple has an entry for each axis."""
     values: Values = {"enabled": joint.enabled, "threshold": joint.breaking_threshold if joint.use_breaking else inf}
+    axes = [_limited(joint, name, code) for name, code in zip(LIMITS, AXES[joint.type], strict=True)]
+    values["lower"], values["upper"] = zip(*((axis.lower, axis.upper) for axis in axes), strict=True)
     if joint.type == "GENERIC_SPRING":
         springs = [_spring(joint, axis) for axis in range(6)]
         values["stiffness"], values["damping"] = zip(*springs, strict=True)
@@ -100,7 +100,7 @@ class JointReader:
 
     def __init__(self, participants: Participants, sampler: FrameSampler, poses: ObjectPoses, log: WarningLog) -> None:
         self._log, self._frames = log, len(sampler.frames)
-        self._joints: list[tuple[Any, Joint, list[Axis], Track]] = []
+        self._joints: list[tuple[Any, Joint, Track]] = []
         indices = {obj: index for index, obj in enumerate(participants.bodies)}
         parts = {part for children in participants.parts.values() for part in children}
         for obj in participants.joints:
@@ -118,22 +118,17 @@ class JointReader:
                 position, rotation, _, _ = poses.at_start(obj)
                 collide = not joint.disable_collisions
                 start = Joint(a, b, name=obj.name, position=position[0], rotation=rotation[0], collide=collide)
-                axes = [_limited(joint, name, code) for name, code in zip(LIMITS, AXES[joint.type], strict=True)]
-                self._joints.append((obj, start, axes, sampler.track(obj, (PREFIX,), partial(joint_settings, joint))))
+                self._joints.append((obj, start, sampler.track(obj, (PREFIX,), partial(joint_settings, joint))))
 
     def finish(self, substep_time: float | Keyed) -> list[Joint]:
-        for obj, joint, axes, track in self._joints:
+        for obj, joint, track in self._joints:
             values = dict(track.result())
             joint.enabled = values.pop("enabled")
             joint.strength = self._strength(values.pop("threshold"), substep_time)
-            if values:
-                axes = [
-                    replace(axis, **{name: component(value, index) for name, value in values.items()})
-                    for index, axis in enumerate(axes)
-                ]
+            axes = [Axis(**{name: component(value, axis) for name, value in values.items()}) for axis in range(6)]
             joint.linear, joint.angular = (axes[0], axes[1], axes[2]), (axes[3], axes[4], axes[5])
             self._check(obj, track)
-        return [joint for _, joint, _, _ in self._joints]
+        return [joint for _, joint, _ in self._joints]
 
     def _strength(self, threshold: float | Keyed, substep_time: float | Keyed) -> Any:
         """Blender's threshold is an impulse in one of the file's own substeps."""
@@ -147,8 +142,8 @@ class JointReader:
 
     def _check(self, obj: Any, track: Track) -> None:
         joint = obj.rigid_body_constraint
-        if any(path.startswith(READ_ONCE) for path in track.changed_paths):
-            self._log.warn(obj, "keys on limits and on Disable Collisions count only at the start, as in Blender.")
+        if PREFIX + "disable_collisions" in track.changed_paths:
+            self._log.warn(obj, "keys on Disable Collisions count only at the start, as in Blender.")
         if any(_is_wrapped(joint, name, code) for name, code in zip(LIMITS[3:], AXES[joint.type][3:], strict=True)):
             self._log.warn(obj, WRAPPED)
         is_old_spring = joint.type == "GENERIC_SPRING" and joint.spring_type == "SPRING1"

@@ -2,11 +2,14 @@
 
 linear:   C = u·(p_b - p_a), u fixed in a        J = (-u, -(r_a + p_b - p_a) × u, u, r_b × u)
 angular:  R_aᵀ R_b = Rz Ry Rx                    J = (0, -u, 0, u), u the gradient of the angle
+
+Euler angles are singular at Y = ±90°, where X and Z turn about the same line. Within POLE of there, they are replaced
+by smooth functions of the pose, which agree with them everywhere else.
 """
 
 from __future__ import annotations
 
-from math import atan2, floor, pi
+from math import atan, atan2, cos, floor, pi, sin
 
 from ..jit.kernels import inline, kernel
 from ..jit.records import Record
@@ -25,16 +28,17 @@ from ..maths.algebra import (
     matrix,
     unit,
 )
-from ..world.joints import NO_ANGLES, X_LOCKED, Z_LOCKED, JointState
+from ..world.joints import ANY_ANGLES, NO_ANGLES, TWISTS, X_LOCKED, X_NARROW, Y_NARROW, Z_LOCKED, JointState
 
 GIMBAL = 0.02  # the least cosine of the Y angle; at a right angle X and Z cannot be told apart
+POLE = 0.25  # likewise a cosine: 14°
 
 
 class Reading(Record):
     coordinates: Vec6
     arm_a: Vec3
     arm_b: Vec3
-    frame: Mat3  # a's
+    motors: Mat3  # the axis of each angular motor
     linear: Mat3  # the direction of each coordinate's rate
     angular: Mat3
 
@@ -49,22 +53,83 @@ def _angle(rise: tuple[Vec3, Vec3], run: tuple[Vec3, Vec3], last: float) -> tupl
 
 
 @inline
+def _about_x_and_y(a: Mat3, b: Mat3, last: Vec3) -> tuple[float, float, Vec3, Vec3]:
+    """Where Z is zero. It holds however far Y turns."""
+    x, along_x = _angle((-a.y, b.z), (a.y, b.y), last.x)
+    y, along_y = _angle((-a.z, b.x), (a.x, b.x), last.y)
+    return x, y, along_x, along_y
+
+
+@inline
+def _turned_about_z(axes: Mat3, angle: float) -> Mat3:
+    c, s = cos(angle), sin(angle)
+    return Mat3(axes.x * c + axes.y * s, axes.y * c - axes.x * s, axes.z)
+
+
+@inline
+def _through_pole(a: Mat3, b: Mat3, last: Vec3, azimuth: float, is_funnel: bool) -> tuple[Vec3, Mat3]:
+    """With (q, p) = cos Y (cos, sin)(Z - azimuth) and Q a |q| that is rounded off: Z = azimuth + atan(p q / Q²).
+
+    The limits of Z enclose an hourglass, whose waist is a point. `is_funnel` reads Z as azimuth + atan(p / Q), which
+    opens the waist.
+    """
+    aimed = _turned_about_z(a, azimuth)
+    p, q, along_p, along_q = dot(aimed.y, b.x), dot(aimed.x, b.x), cross(b.x, aimed.y), cross(b.x, aimed.x)
+    is_near = abs(q) < POLE
+    rounded, slope = (q * q + POLE * POLE) / (2 * POLE) if is_near else abs(q), q / (POLE if is_near else abs(q))
+    ratio = p * q / rounded**2
+    z = azimuth + atan(ratio)
+    along_z = (along_p * q + along_q * (p - 2 * p * q * slope / rounded)) / (rounded**2 * (1 + ratio * ratio))
+    x, y, along_x, along_y = _about_x_and_y(_turned_about_z(a, z), b, last)
+    along_x, along_y = along_x - along_z * dot(along_x, a.z), along_y - along_z * dot(along_y, a.z)
+    if is_funnel:
+        z, along_z = azimuth + atan(p / rounded), (along_p * rounded - along_q * (p * slope)) / (p * p + rounded**2)
+    return Vec3(x, y, z), Mat3(along_x, along_y, along_z)
+
+
+@inline
+def _mirrored(axes: Mat3) -> Mat3:
+    return Mat3(axes.z, axes.y, axes.x)
+
+
+@inline
+def _twist_axis(a: Vec3, b: Vec3) -> Vec3:
+    """The gradient of the twist about an axis that a and b each carry, however the two are bent against each other."""
+    return (a + b) / max(1 + dot(a, b), POLE)
+
+
+@inline
 def _read_angles(joint: JointState, a: Mat3, b: Mat3) -> tuple[Vec3, Mat3]:
-    """With X or Z locked at zero, the same angles have a form that holds however far Y turns."""
-    last = joint.angles
-    if joint.angle_form == X_LOCKED:
+    last, form = joint.angles, joint.angle_form
+    if form == X_LOCKED:
         x, along_x = dot(a.z, b.y), cross(b.y, a.z)
         y, along_y = _angle((-a.z, b.x), (a.z, b.z), last.y)
         z, along_z = _angle((-a.x, b.y), (a.y, b.y), last.z)
-    elif joint.angle_form == Z_LOCKED:
-        x, along_x = _angle((-a.y, b.z), (a.y, b.y), last.x)
-        y, along_y = _angle((-a.z, b.x), (a.x, b.x), last.y)
+    elif form == Z_LOCKED:
+        x, y, along_x, along_y = _about_x_and_y(a, b, last)
         z, along_z = dot(a.y, b.x), cross(b.x, a.y)
-    else:
+    elif form == Y_NARROW:
         x, along_x = _angle((a.z, b.y), (a.z, b.z), last.x)
         y, along_y = atan2(-dot(a.z, b.x), length(cross(a.z, b.x))), unit(cross(a.z, b.x))
         z, along_z = _angle((a.y, b.x), (a.x, b.x), last.z)
+    elif form == TWISTS:
+        return NULL, Mat3(_twist_axis(a.x, b.x), _twist_axis(a.y, b.y), _twist_axis(a.z, b.z))
+    else:
+        if form == X_NARROW:  # seen from b in a mirror, X and Z change places
+            a, b, last = _mirrored(b), _mirrored(a), Vec3(last.z, last.y, last.x)
+        angles, along = _through_pole(a, b, last, joint.azimuth, form != ANY_ANGLES)
+        if form == X_NARROW:
+            return Vec3(angles.z, angles.y, angles.x), Mat3(-along.z, -along.y, -along.x)
+        return angles, along
     return Vec3(x, y, z), Mat3(along_x, along_y, along_z)
+
+
+@inline
+def keep_angles(joint: JointState, reading: Reading) -> None:
+    """So that the next ones follow on from these."""
+    joint.angles = Vec3(reading.coordinates[3], reading.coordinates[4], reading.coordinates[5])
+    if joint.angle_form == ANY_ANGLES and abs(cos(joint.angles.y)) > 1.2 * POLE:
+        joint.azimuth = joint.angles.z
 
 
 @kernel
@@ -76,7 +141,8 @@ def read_joint(joint: JointState, offset: Vec3, rotation_a: Quat, rotation_b: Qu
         frame = matrix(compose(rotation_a, joint.frame_a))
     linear = Mat3(X_AXIS, Y_AXIS, Z_AXIS) if joint.is_pinned else frame
     reading.arm_a, reading.arm_b = arm_a if joint.is_pinned else arm_a + gap, arm_b
-    reading.frame, reading.linear = frame, linear
+    reading.linear = linear
     if joint.angle_form != NO_ANGLES:
         angles, reading.angular = _read_angles(joint, frame, matrix(compose(rotation_b, joint.frame_b)))
+        reading.motors = reading.angular if joint.motors_follow_angles else frame
     reading.coordinates = Vec6(apply_transposed(linear, gap), angles)

@@ -11,18 +11,21 @@ from math import sqrt
 from ..jit.kernels import inline, kernel
 from ..jit.records import local, prefetch
 from ..jit.vectors import Vec3, cross
-from ..maths.algebra import HUGE, NULL, TINY, Quat, apply, column, length, turned
+from ..maths.algebra import HUGE, NULL, TINY, Quat, apply, clamp, column, length, turned
 from ..maths.lists import IntList, append
 from ..world.bodies import DYNAMIC
 from ..world.islands import Island
 from ..world.joints import GROUP_ROWS, LIMIT, LOCK, MOTOR, SPRING, JointState, Row
-from ..world.tolerances import TROUBLE
+from ..world.tolerances import JOINT_VIOLATION, TROUBLE
 from ..world.world import Worker, World, delay_of
-from .axes import Reading, read_joint
+from .axes import Reading, keep_angles, read_joint
 from .jacobian import Jacobian, SolverValues, coupling, jacobian_of, split_cap, values_of
 
 STRAIN = 30.0  # a row gives way at this many times the momentum that its island can have
 JUMP = 0.5  # of the size, or radians; a larger new error is a leap, not a curve
+RETURN_RATE = 15.0  # a second; a joint that finds itself far from home goes back by exp(-RETURN_RATE t)
+RETURN_SECONDS = 0.75  # after which it is reported, if it has not arrived
+RESOLVED = 0.5  # (ω h)² up to which the step can follow a spring
 
 
 @inline
@@ -60,7 +63,7 @@ def _fetch_ahead(w: World, joints: IntList, k: int) -> None:
 
 @inline
 def joint_jacobian(row: Row, reading: Reading, a: SolverValues, b: SolverValues) -> Jacobian:
-    directions = reading.linear if row.axis < 3 else reading.frame if row.kind == MOTOR else reading.angular
+    directions = reading.linear if row.axis < 3 else reading.motors if row.kind == MOTOR else reading.angular
     axis = column(directions, row.axis % 3) * row.sign
     if row.axis < 3:
         return jacobian_of(a, b, -axis, cross(axis, reading.arm_a), cross(reading.arm_b, axis), NULL)
@@ -68,15 +71,59 @@ def joint_jacobian(row: Row, reading: Reading, a: SolverValues, b: SolverValues)
 
 
 @inline
-def _aim_spring(w: World, row: Row, stretch: float, response: float, force_dt: float) -> float:
-    """λ = -force_dt (k (x + θ h v) + c v). It is implicit (θ = 1) only as far as stability needs, as that damps."""
-    implicit = min(max(4 * row.stiffness * w.h * w.h * response, 1e-4), 1.0)
-    resistance = row.stiffness * implicit * w.h + row.damping
+def limit_speed(w: World, row: Row) -> float:
+    return row.limit_change / (w.steps * w.base_h) if row.limit_frame == w.frame else 0.0
+
+
+@inline
+def joint_error(w: World, row: Row, reading: Reading) -> float:
+    """C, at the start of the step."""
+    limit = row.limit - limit_speed(w, row) * (w.steps * w.base_h - w.elapsed)
+    return row.sign * (reading.coordinates[row.axis] - limit)
+
+
+@inline
+def violation(row: Row, error: float) -> float:
+    return abs(error) if row.kind == LOCK else -error if row.kind == LIMIT else 0.0
+
+
+@kernel
+def _note_return(w: World, joint: JointState, reading: Reading) -> None:
+    widest = 0.0
+    for group_index in range(joint.first_group, joint.first_group + joint.group_count):
+        group = w.groups[group_index]
+        for k in range(group.count):
+            row = group.rows[k]
+            widest = max(widest, violation(row, joint_error(w, row, reading)) / (group.size if row.axis < 3 else 1.0))
+    is_far = widest > JOINT_VIOLATION * (0.25 if joint.return_seconds else 1.0)
+    joint.return_seconds = joint.return_seconds + w.h if is_far else 0.0
+    joint.is_tracking &= not is_far
+
+
+@inline
+def _last_speed(w: World, joint: JointState, row: Row, reading: Reading, a: SolverValues, b: SolverValues) -> float:
+    """J v before this step's forces."""
+    first, second = w.bodies[joint.a], w.bodies[joint.b]
+    was_a = SolverValues(a.sqrt_inv_inertia, a.inverse_mass, first.velocity, first.spin, a.force_dt, a.height)
+    was_b = SolverValues(b.sqrt_inv_inertia, b.inverse_mass, second.velocity, second.spin, b.force_dt, b.height)
+    return joint_jacobian(row, reading, was_a, was_b).speed
+
+
+@inline
+def _aim_spring(w: World, row: Row, stretch: float, last_speed: float, response: float, force_dt: float) -> float:
+    """λ = -force_dt (k (x + h² a / 4 + θ h v) + c v), with a = (v - last speed) / force_dt.
+
+    That is Newmark's average acceleration, which is stable at any stiffness and loses nothing. θ damps only a spring
+    that is too fast for the step, which would otherwise ring at a false frequency.
+    """
+    lead = 0.25 * w.h * w.h / force_dt
+    implicit = clamp(row.stiffness * w.h * w.h * response - RESOLVED, 0.0, 1.0)
+    resistance = row.stiffness * (lead + implicit * w.h) + row.damping
     if resistance * force_dt * response < 1e-20:
         row.lower, row.upper = 0.0, 0.0
         return 0.0
     row.softness = 1.0 / (force_dt * resistance)
-    return -row.stiffness * stretch / resistance
+    return -row.stiffness * (stretch - lead * last_speed) / resistance
 
 
 @inline
@@ -85,16 +132,18 @@ def _kept_load(w: World, row: Row) -> float:
 
 
 @inline
-def is_far(row: Row, error: float, unit_size: float) -> bool:
+def is_far(joint: JointState, row: Row, error: float, unit_size: float) -> bool:
     """Such an error is not projected out: it comes from joints that contradict each other, or have just begun."""
-    return abs(row.position_error) > JUMP * unit_size or (row.kind == LIMIT and error < -JUMP * unit_size)
+    return joint.return_seconds > 0 or violation(row, row.position_error if row.kind == LOCK else error) > JUMP * unit_size
 
 
 @inline
-def _aim_projection(w: World, row: Row, error: float, unit_size: float) -> None:
-    row.target, row.softness, row.error_rate = 0.0, 0.0, error / w.h
-    row.lower, row.upper, row.next_error_rate = 0.0 if row.kind == LIMIT else -HUGE, HUGE, row.error_rate
-    row.split_cap = 0.0 if row.kind > LIMIT else TINY if is_far(row, error, unit_size) else JUMP * unit_size / w.h
+def _aim_projection(w: World, joint: JointState, row: Row, error: float, unit_size: float) -> None:
+    row.target, row.softness, row.error_rate = 0.0, 0.0, 0.0
+    row.lower, row.upper = 0.0 if row.kind == LIMIT else -HUGE, HUGE
+    is_held = is_far(joint, row, error, unit_size)
+    row.error_rate = row.next_error_rate = (max(error, 0.0) if row.kind == LIMIT else 0.0) / w.h if is_held else error / w.h
+    row.split_cap = 0.0 if row.kind > LIMIT else JUMP * unit_size / w.h
 
 
 @inline
@@ -124,7 +173,9 @@ def pose_now(w: World, index: int) -> tuple[Vec3, Quat]:
 def _build_rows(w: World, joint: JointState, island: Island, reading: Reading) -> None:
     (position_a, rotation_a), (position_b, rotation_b) = pose_now(w, joint.a), pose_now(w, joint.b)
     read_joint(joint, position_b - position_a, rotation_a, rotation_b, reading)
-    joint.angles = Vec3(reading.coordinates[3], reading.coordinates[4], reading.coordinates[5])
+    keep_angles(joint, reading)
+    if not w.is_projecting and (joint.is_changed or joint.return_seconds or not joint.is_tracking):
+        _note_return(w, joint, reading)
     a, b = values_of(w.solver_bodies[joint.a]), values_of(w.solver_bodies[joint.b])
     breaking, force_dt = joint.strength * max(w.break_interval, w.h), max(a.force_dt, b.force_dt)
     warm_scale = force_dt / (joint.force_dt + TINY)
@@ -139,12 +190,14 @@ def _build_rows(w: World, joint: JointState, island: Island, reading: Reading) -
             row = group.rows[k]
             jacobian, unit_size = joint_jacobian(row, reading, a, b), group.size if row.axis < 3 else 1.0
             row.direction, row.turn_a, row.turn_b, row.speed = jacobian
-            error = row.sign * (reading.coordinates[row.axis] - row.limit)
+            error = joint_error(w, row, reading)
             if w.is_projecting:
-                _aim_projection(w, row, error, unit_size)
+                _aim_projection(w, joint, row, error, unit_size)
                 continue
             row.upper = most if row.axis < 3 else most * lever
             row.lower, row.softness, row.error_rate, row.split_cap = -row.upper, 0.0, 0.0, cap * unit_size / group.size
+            if joint.return_seconds:
+                row.split_cap = max(row.split_cap, RETURN_RATE * violation(row, error))
             if row.kind == LOCK:
                 is_curve = joint.is_tracking and abs(error - row.position_error) < JUMP * unit_size
                 row.error_rate = (row.position_error if is_curve else error) / w.h
@@ -153,11 +206,12 @@ def _build_rows(w: World, joint: JointState, island: Island, reading: Reading) -
                 row.lower, row.error_rate, speed = 0.0, min(error, 0.0) / w.h, -max(error, 0.0) / w.h
             elif row.kind == SPRING:
                 response = coupling(jacobian, jacobian, a.inverse_mass + b.inverse_mass)
-                row.split_cap, speed = 0.0, _aim_spring(w, row, error, response, force_dt)
+                last_speed = _last_speed(w, joint, row, reading, a, b)
+                row.split_cap, speed = 0.0, _aim_spring(w, row, error, last_speed, response, force_dt)
             else:
                 row.upper = min(row.upper, row.motor_force * force_dt)
                 row.split_cap, row.lower, speed = 0.0, -row.upper, row.motor_speed
-            row.target = speed - jacobian.speed
+            row.target = speed + row.sign * limit_speed(w, row) - jacobian.speed
             row.lower = max(row.lower, -breaking - _kept_load(w, row))
             row.upper = min(row.upper, breaking - _kept_load(w, row))
             row.impulse = min(max(row.impulse * warm_scale, row.lower), row.upper)
@@ -217,8 +271,8 @@ def _judge(w: World, index: int) -> None:
             row.load, row.position_error = _kept_load(w, row) + row.impulse, row.next_error_rate * w.h
             squared += row.impulse * row.impulse if row.axis < 3 else 0.0
             gapes = abs(row.position_error) > TROUBLE * (group.size if row.axis < 3 else 1.0)
-            joint.is_troubled |= gapes and row.kind == LOCK
-    joint.force, joint.is_tracking = sqrt(squared) / joint.force_dt, True
+            joint.is_troubled |= gapes and row.kind == LOCK and not 0 < joint.return_seconds < RETURN_SECONDS
+    joint.force, joint.is_tracking, joint.is_changed = sqrt(squared) / joint.force_dt, True, False
 
 
 @kernel

@@ -138,6 +138,24 @@ def _note_error(w: World, index: int) -> None:
 
 
 @inline
+def _steady(first: Vec3, second: Vec3) -> Vec3:
+    """The smaller of two accelerations that agree. An impact is over in one step, and so counts for nothing."""
+    if dot(first, second) <= 0.5 * length(first) * length(second):
+        return NULL
+    return second * min(length(first) / length(second), 1.0)
+
+
+@kernel
+def _note_accelerations(w: World, index: int, velocity: Vec3, spin: Vec3) -> None:
+    body, detail = w.bodies[index], w.details[index]
+    rate = 1.0 / (body.velocity_lag + w.h / 2)
+    linear, angular = (velocity - body.velocity) * rate, (spin - body.spin) * rate
+    if w.tick + (TICKS >> w.level) == w.steps * TICKS:
+        linear, angular = _steady(detail.acceleration, linear), _steady(detail.angular_acceleration, angular)
+    detail.acceleration, detail.angular_acceleration = linear, angular
+
+
+@inline
 def _move_free(w: World, index: int) -> bool:
     """False for a runaway."""
     body, node = w.bodies[index], w.island_nodes[index]
@@ -146,6 +164,8 @@ def _move_free(w: World, index: int) -> bool:
     moved, twisted = velocity * w.h + shift, spin * w.h + twist
     if body.is_lost or is_runaway(body, length(moved), length(twisted)):
         return False
+    if w.tick + 2 * (TICKS >> w.level) >= w.steps * TICKS:
+        _note_accelerations(w, index, velocity, spin)
     body.position += moved
     body.velocity, body.spin, body.velocity_lag = velocity, spin, w.h / 2
     if body.is_round or dot(body.can_turn, body.can_turn) < 3:

@@ -24,13 +24,16 @@ NO_SIZE = 1e9  # of a body without mass, against which a joint's errors are not 
 
 @kernel
 def show_body(w: World, index: int) -> None:
-    """A body in flight has its velocity brought level with its pose. A held one's is as good as that already."""
+    """A body's velocity is brought level with its pose: by its forces if it flies, and as it was going if it is held."""
     body, node = w.bodies[index], w.island_nodes[index]
     velocity, spin = (NULL, NULL) if node.mode == ABSENT else (body.velocity, body.spin)
     if node.mode == DYNAMIC and not node.links:
         velocity += (w.gravity * body.gravity_scale + body.field_pull) * body.can_move * body.velocity_lag
         if body.is_loaded:
             velocity, spin = velocity + w.applied[index].owed_velocity, spin + w.applied[index].owed_spin
+    elif node.mode == DYNAMIC:
+        velocity += w.details[index].acceleration * body.velocity_lag
+        spin += w.details[index].angular_acceleration * body.velocity_lag
     w.shown_positions[index] = body.position - apply(body.axes, w.details[index].origin_arm)
     w.shown_rotations[index], w.shown_present[index] = body.rotation, node.mode != ABSENT
     w.shown_velocities[index], w.shown_spins[index] = velocity, spin
@@ -47,7 +50,10 @@ def _wake(w: World, index: int, deepest: int) -> None:
 def _let_go(w: World, index: int) -> None:
     """A body that has just lost its last link flies from this instant, at the velocity that was shown."""
     if not w.island_nodes[index].links and w.motions[index].is_free:
-        w.bodies[index].velocity_lag = 0.0
+        body, detail = w.bodies[index], w.details[index]
+        body.velocity += detail.acceleration * body.velocity_lag
+        body.spin += detail.angular_acceleration * body.velocity_lag
+        body.velocity_lag = 0.0
 
 
 @kernel

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import fields, replace
 from functools import lru_cache
-from math import inf, isnan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,18 +13,18 @@ import numpy as np
 from ..jit.pool import Pool
 from ..jit.tables import Table, TableOwner
 from ..maths.rotations import compose, inverse, normalised, rotate
-from ..model.keyed import Keyed
 from ..model.limits import MOST_JOINTS, refuse_above
 from ..model.motion import Floats
-from ..model.scene import Axis, Joint, SceneError
+from ..model.scene import Joint, SceneError
 from ..shapes.surface import Ints
 from ..shapes.tables import firsts, ranges
 from ..world.bodies import ABSENT
-from ..world.joints import ANY_ANGLES, GROUP_ROWS, LIMIT, LOCK, MOTOR, NO_ANGLES, SPRING, X_LOCKED, Z_LOCKED
+from ..world.joints import ANY_ANGLES, GROUP_ROWS, NO_LIMIT
 from .body_settings import BodySettings
 from .columns import DIRECTION, FINITE, FRACTION, NOT_NEGATIVE, UP_TO_INFINITY, Column, Rule, Tracks, parse, union
 from .commands import attach_joints, detach_joints, refresh_joints, wake_bodies
 from .editor import Label, SharedItems, check_names, checked_index, label, run_command
+from .joint_plans import JointPlan, RowPlan, plan_joint
 
 RULES: dict[str, tuple[Rule, tuple[int, ...]]] = {
     "strength": (UP_TO_INFINITY, ()),
@@ -36,45 +35,11 @@ RULES: dict[str, tuple[Rule, tuple[int, ...]]] = {
 PLACING = {"a", "b", "position", "rotation"}
 DRIVES = {"stiffness": NOT_NEGATIVE, "damping": NOT_NEGATIVE, "motor_speed": FINITE, "motor_force": UP_TO_INFINITY}
 
-RowPlan = tuple[int, int, float, float, Axis]  # kind, axis, sign, limit, and where its drive is set
-
-
-def _is_locked(axis: Axis) -> bool:
-    return axis.lower == axis.upper
-
-
-def _is_on(setting: Any) -> bool:
-    return isinstance(setting, Keyed) or setting != 0
-
-
-def _plan(axes: tuple[Axis, ...]) -> tuple[list[RowPlan], int]:
-    """The rows, and the form of the angles. Rows that must hold come last, and so have the last word."""
-    if len(axes) != 6 or not all(isinstance(axis, Axis) for axis in axes):
-        raise ValueError("its linear and angular must be three Axis each")
-    drives: list[RowPlan] = []
-    holds: list[RowPlan] = []
-    for index in (3, 4, 5, 0, 1, 2):
-        axis = axes[index]
-        if isnan(axis.lower) or not axis.lower <= axis.upper or axis.lower == inf or axis.upper == -inf:
-            raise ValueError("an axis's lower limit must be a number no greater than its upper one")
-        if _is_on(axis.motor_force):
-            drives.append((MOTOR, index, 1.0, 0.0, axis))
-        if _is_locked(axis):
-            holds.append((LOCK, index, 1.0, axis.lower, axis))
-            continue
-        if _is_on(axis.stiffness) or _is_on(axis.damping):
-            drives.append((SPRING, index, 1.0, 0.0, axis))
-        ends = (1.0, axis.lower), (-1.0, axis.upper)
-        holds += [(LIMIT, index, sign, limit, axis) for sign, limit in ends if abs(limit) < inf]
-    x, _, z = (axis.lower == axis.upper == 0 for axis in axes[3:])
-    has_angles = any(row[1] >= 3 for row in drives + holds)
-    return drives + holds, X_LOCKED if x else Z_LOCKED if z else ANY_ANGLES if has_angles else NO_ANGLES
-
 
 class _Parsed(NamedTuple):
     joints: list[Joint]
     settings: dict[str, Tracks]
-    plans: list[tuple[list[RowPlan], int]]
+    plans: list[JointPlan]
     drives: dict[str, Tracks]  # by row
 
 
@@ -91,7 +56,7 @@ class Joints:
         self._world, self._pool, self._bodies = world, pool, bodies
         self._joints: SharedItems[Joint] = SharedItems()  # copies, as last set
         self._columns = {name: Column(shape) for name, (_, shape) in RULES.items()}
-        self._drives = {name: Column() for name in DRIVES}
+        self._drives = {name: Column() for name in (*DRIVES, "limit")}
         self._is_removed = Table(bool)
         self._waiting: dict[int, SharedItems[int]] = {}  # by absent body: the joints that may start with it
 
@@ -150,11 +115,12 @@ class Joints:
             rotation = compose(world["bodies"]["rotation"][row["a"]], row["frame_a"])
             old = replace(old, position=anchors(world, index), rotation=rotation)
         parsed = self._parse([replace(old, **given)], lambda _: name)
-        is_rebuilt = is_placed or "collide" in given or not self._has_rows(index, parsed.plans[0][0])
+        is_rebuilt = is_placed or "collide" in given or not self._has_rows(index, parsed.plans[0].rows)
         self._run(wake_bodies, [row["a"], row["b"]])
         if is_rebuilt:
             self._run(detach_joints, joint)
         self._write(joint, parsed, keeps_rows=not is_rebuilt)
+        world["joints"]["is_changed"][index] = True
         if is_placed or not was_attached:
             self._start_or_wait(joint)
         else:
@@ -175,13 +141,14 @@ class Joints:
         rows = union(*(column.changing(frame) for column in self._drives.values()))
         if len(joints) + len(rows):
             self._copy_settings(joints, rows, frame)
+            self._sweep_limits(rows, frame)
             self._run(refresh_joints, union(joints, self._world["groups"]["joint"][rows // GROUP_ROWS]))
 
     def _run(self, command: Callable[..., None], arguments: Any) -> None:
         run_command(self._world, self._pool, command, arguments)
 
     def _parse(self, joints: Sequence[Joint], owner: Label) -> _Parsed:
-        is_removed, plan, plans = self._bodies.is_removed, lru_cache(None)(_plan), []
+        is_removed, plan, plans = self._bodies.is_removed, lru_cache(None)(plan_joint), []
         for index, joint in enumerate(joints):
             try:
                 if not all(
@@ -197,11 +164,12 @@ class Joints:
                 raise SceneError(f"{owner(index)}: {error}.") from None
         values = {field.name: [getattr(joint, field.name) for joint in joints] for field in fields(Joint)}
         settings = {name: parse(values[name], name, rule, owner, shape) for name, (rule, shape) in RULES.items()}
-        rows = [(index, row[4]) for index, (rows, _) in enumerate(plans) for row in rows]
+        rows = [(index, row) for index, plan in enumerate(plans) for row in plan.rows]
         drives = {
-            name: parse([getattr(axis, name) for _, axis in rows], name, rule, lambda row: owner(rows[row][0]))
+            name: parse([getattr(row.source, name) for _, row in rows], name, rule, lambda row: owner(rows[row][0]))
             for name, rule in DRIVES.items()
         }
+        drives["limit"] = parse([row.limit for _, row in rows], "limit", FINITE, lambda row: owner(rows[row][0]))
         return _Parsed([*map(copy, joints)], settings, plans, drives)
 
     def _has_rows(self, index: int, plan: list[RowPlan]) -> bool:
@@ -219,21 +187,23 @@ class Joints:
             self._columns[name].put(joints, tracks)
         table["a"][joints], table["b"][joints] = zip(*((joint.a, joint.b) for joint in parsed.joints))
         table["collides"][joints] = self._columns["collide"].at(0, joints)
-        table["angle_form"][joints] = [form for _, form in parsed.plans]
-        counts = np.array([len(rows) for rows, _ in parsed.plans], np.int64)
+        for name in ("angle_form", "azimuth", "motors_follow_angles"):
+            table[name][joints] = [getattr(plan, name) for plan in parsed.plans]
+        following = joints[table["angle_form"][joints] == ANY_ANGLES]
+        table["azimuth"][following] = table["angles"][following, 2]
+        counts = np.array([len(plan.rows) for plan in parsed.plans], np.int64)
         table["row_count"][joints] = counts
         if not keeps_rows:
             self._make_groups(joints, counts)
         rows = ranges(GROUP_ROWS * table["first_group"][joints].astype(np.int64), counts)
-        kind, axis, sign, limit = np.array([row[:4] for plan, _ in parsed.plans for row in plan]).reshape(-1, 4).T
-        for name, values in {"kind": kind, "axis": axis, "sign": sign, "limit": limit}.items():
+        kind, axis, sign = np.array([row[:3] for plan in parsed.plans for row in plan.rows]).reshape(-1, 3).T
+        for name, values in {"kind": kind, "axis": axis, "sign": sign, "limit_change": 0}.items():
             world["groups"]["rows"][name][np.divmod(rows, GROUP_ROWS)] = values
         for name, tracks in parsed.drives.items():
             self._drives[name].put(rows, tracks)
         strength = self._columns["strength"]
         table["may_break"][joints] = may_break = np.isfinite(strength.at(0, joints)) | strength.is_keyed(joints)
-        weights = np.where(axis < 3, np.where((kind == LOCK) & (limit == 0), 1, 9), 0)
-        is_pinned = (np.bincount(np.repeat(np.arange(len(joints)), counts), weights, len(joints)) == 3) & ~may_break
+        is_pinned = np.array([plan.is_pinned for plan in parsed.plans]) & ~may_break
         table["is_tracking"][joints] &= is_pinned == table["is_pinned"][joints]
         table["is_pinned"][joints] = is_pinned
         self._copy_settings(joints, rows, frame)
@@ -264,6 +234,14 @@ class Joints:
         for name, column in self._drives.items():
             self._world["groups"]["rows"][name][np.divmod(rows, GROUP_ROWS)] = np.minimum(column.at(frame, rows), 1e30)
 
+    def _sweep_limits(self, rows: Ints, frame: int) -> None:
+        """A keyed limit moves through the frame like an animated body. One that is switched on does not move."""
+        table, places = self._world["groups"]["rows"], np.divmod(rows, GROUP_ROWS)
+        before, after = (self._drives["limit"].at(at, rows) for at in (frame - 1, frame))
+        is_switched = (before != after) & (np.maximum(np.abs(before), np.abs(after)) >= NO_LIMIT)
+        table["limit_change"][places], table["limit_frame"][places] = (after - before) * ~is_switched, frame
+        self._world["joints"]["is_changed"][self._world["groups"]["joint"][places[0][is_switched]]] = True
+
     def _can_start(self, joints: Ints) -> Any:
         modes, table = self._world["island_nodes"]["mode"], self._world["joints"]
         return (modes[table["a"][joints]] != ABSENT) & (modes[table["b"][joints]] != ABSENT)
@@ -288,4 +266,5 @@ class Joints:
             table[f"arm_{end}"][joints] = rotate(back, position - bodies["position"][ends])
             table[f"frame_{end}"][joints] = compose(back, rotation)
         table["angles"][joints] = 0
+        table["azimuth"][joints[table["angle_form"][joints] == ANY_ANGLES]] = 0
         self._run(attach_joints, joints)

@@ -141,8 +141,8 @@ class Body:
 class Axis:
     """One of a joint's six freedoms, in m and N or in rad and N m. It reads zero in the start pose."""
 
-    lower: float = -inf  # equal limits lock the axis
-    upper: float = inf
+    lower: float | Keyed = -inf  # equal limits lock the axis
+    upper: float | Keyed = inf
     stiffness: float | Keyed = 0.0  # of a spring that pulls towards zero
     damping: float | Keyed = 0.0
     motor_speed: float | Keyed = 0.0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import inf
 
-from ..constraints.axes import Reading, read_joint
+from ..constraints.axes import Reading, keep_angles, read_joint
 from ..constraints.contacts import (
     ConeJacobian,
     friction_cone,
@@ -16,7 +16,7 @@ from ..constraints.contacts import (
     rolling_cone,
 )
 from ..constraints.jacobian import Jacobian, SolverValues
-from ..constraints.joints import joint_jacobian
+from ..constraints.joints import joint_jacobian, joint_error
 from ..jit.kernels import inline, kernel
 from ..jit.layouts import Long
 from ..jit.records import Array, Record, local
@@ -98,7 +98,7 @@ def read_joints(row_table: RowTable, start: int, stop: int) -> None:
             continue
         a, b = w.bodies[joint.a], w.bodies[joint.b]
         read_joint(joint, b.position - a.position, a.rotation, b.rotation, reading)
-        joint.angles = Vec3(reading.coordinates[3], reading.coordinates[4], reading.coordinates[5])
+        keep_angles(joint, reading)
         for place in range(joint.first_group, joint.first_group + joint.group_count):
             group = w.groups[place]
             for k in range(group.count):
@@ -106,7 +106,7 @@ def read_joints(row_table: RowTable, start: int, stop: int) -> None:
                 jacobian = joint_jacobian(source, reading, _unscaled(), _unscaled())
                 row = _add(row_table, joint.a, joint.b, source.kind, jacobian, group.size)
                 row.joint, row.is_angular = index, source.axis >= 3
-                row.error = source.sign * (reading.coordinates[source.axis] - source.limit)
+                row.error = joint_error(w, source, reading)
                 row.stiffness, row.damping = source.stiffness, source.damping
                 row.motor_speed, row.motor_force = source.motor_speed, source.motor_force
                 row.target, row.softness, row.impulse = source.target + source.speed, source.softness, source.impulse

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from ..constraints.axes import Reading, read_joint
-from ..constraints.joints import is_far
+from ..constraints.joints import is_far, joint_error, violation
 from ..jit.kernels import inline, kernel
 from ..jit.records import local
 from ..world.bodies import DYNAMIC
 from ..world.contacts import Manifold
 from ..world.islands import ConstraintRef
-from ..world.joints import LIMIT, LOCK, RowGroup
+from ..world.joints import RowGroup
 from ..world.problems import GAP, OVERLAP, UNSOLVED, note_problem
-from ..world.tolerances import TROUBLE, VIOLATION
+from ..world.tolerances import JOINT_VIOLATION, TROUBLE, VIOLATION
 from ..world.world import World, worker_of
-
-JOINT_VIOLATION = 2 * VIOLATION
 
 
 @inline
@@ -34,9 +32,9 @@ def _gap(w: World, group: RowGroup) -> float:
     read_joint(joint, b.position - a.position, a.rotation, b.rotation, reading)
     for k in range(group.count):
         row = group.rows[k]
-        error, unit_size = row.sign * (reading.coordinates[row.axis] - row.limit), group.size if row.axis < 3 else 1.0
-        if row.kind <= LIMIT and not is_far(row, error, unit_size):
-            widest = max(widest, (abs(error) if row.kind == LOCK else -error) / unit_size)
+        error, unit_size = joint_error(w, row, reading), group.size if row.axis < 3 else 1.0
+        if not is_far(joint, row, error, unit_size):
+            widest = max(widest, violation(row, error) / unit_size)
     return widest
 
 

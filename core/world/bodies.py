@@ -71,6 +71,8 @@ class BodyDetail(Record):
     still_seconds: Single
     still_position: Vec3  # where it was when it last counted as moving
     still_rotation: Quat
+    acceleration: Single3  # in the frame's last step but one; and after the last, what the two have in common
+    angular_acceleration: Single3
     resting_pull: Vec3  # the acceleration by force fields under which it came to rest
 
 

@@ -11,9 +11,10 @@ from ..maths.algebra import Quat
 
 # Row.kind.
 LOCK, LIMIT, SPRING, MOTOR = range(4)
-# JointState.angle_form.
-NO_ANGLES, ANY_ANGLES, X_LOCKED, Z_LOCKED = range(4)
+# JointState.angle_form. With TWISTS it has a single motor, and no angle is read.
+NO_ANGLES, TWISTS, X_LOCKED, Z_LOCKED, Y_NARROW, X_NARROW, Z_NARROW, ANY_ANGLES = range(8)
 GROUP_ROWS = 6
+NO_LIMIT = 1e11  # stands for a keyed limit in the frames in which it is infinite
 
 
 class Row(Record):
@@ -34,6 +35,8 @@ class Row(Record):
     speed: float  # J v at the free velocities
     load: float  # the impulse in the last breaking interval
     limit: float  # C = sign × (coordinate - limit)
+    limit_change: Single  # by which it was moved, in the course of the following frame
+    limit_frame: int
     sign: Single
     kind: int
     axis: int  # 0 to 2 linear, 3 to 5 angular
@@ -65,6 +68,8 @@ class JointState(Record):
     frame_a: Quat  # likewise
     frame_b: Quat
     angles: Vec3  # the last ones, so that whole turns count
+    azimuth: float  # the Z angle, or with X_NARROW the X angle, at which it expects to pass Y = 90°
+    return_seconds: Single  # for how long it has been on its way home from far off; 0 if it is not
     strength: float
     force: float  # the size of the last step's
     force_dt: float  # of the step that found its impulses
@@ -75,6 +80,8 @@ class JointState(Record):
     is_yielding: bool  # it will have broken at the end of this step
     is_broken: bool
     is_tracking: bool  # its rows' position errors are up to date
+    is_changed: bool  # since its last step, so that it may be far from home
+    motors_follow_angles: bool  # and not the axes of its a
     is_pinned: bool  # its three linear rows are locks, and may as well lie along the world's axes
     angle_form: int
     is_troubled: bool  # it gaped in this frame

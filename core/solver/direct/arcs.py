@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...constraints.axes import Reading, read_joint
-from ...constraints.joints import pose_now
+from ...constraints.joints import joint_error, limit_speed, pose_now
 from ...jit.kernels import inline, kernel
 from ...jit.records import local
 from ...jit.vectors import Vec3, dot
@@ -52,7 +52,7 @@ def aim_along_arcs(system: System) -> bool:
             row.excess = 0.0
             if is_read and source.kind == LOCK and row.lower < row.impulse < row.upper:
                 predicted = source.error_rate + row_error(system, row)
-                row.excess = (reading.coordinates[source.axis] - source.limit) / w.h - predicted
+                row.excess = joint_error(w, source, reading) / w.h - limit_speed(w, source) - predicted
                 gapes |= abs(row.excess) * w.h > GAPE * (group.size if source.axis < 3 else 1.0)
         first += group.count
     for index in range(first if gapes else 0):
