@@ -86,6 +86,13 @@ def contact_split_cap(w: World, a: SolverValues, b: SolverValues, manifold: Mani
 
 
 @inline
+def squeeze(w: World, manifold: Manifold) -> float:
+    """The overlap, over h, that a contact's load accounts for. To undo it would spit a block out of a vice."""
+    points, give = manifold.points, max(w.solver_bodies[manifold.a].give, w.solver_bodies[manifold.b].give)
+    return (points[0].impulse + points[1].impulse + points[2].impulse + points[3].impulse) * give
+
+
+@inline
 def contact_split_target(w: World, end_gap: float, slop: float, cap: float) -> float:
     """The split impulse's target at a contact. `end_gap` is the gap at the step's end and, like `slop`, is over h."""
     return min(max(-w.split_share * (end_gap + slop), min(-end_gap, 0.0)), cap)

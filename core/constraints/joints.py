@@ -16,7 +16,7 @@ from ..maths.lists import IntList, append
 from ..world.bodies import DYNAMIC
 from ..world.islands import Island
 from ..world.joints import GROUP_ROWS, LIMIT, LOCK, MOTOR, SPRING, JointState, Row
-from ..world.tolerances import JOINT_VIOLATION, TROUBLE
+from ..world.tolerances import JOINT_GAP, JOINT_VIOLATION, TROUBLE
 from ..world.world import Worker, World, delay_of
 from .axes import Reading, keep_angles, read_joint
 from .jacobian import Jacobian, SolverValues, coupling, jacobian_of, split_cap, values_of
@@ -181,6 +181,8 @@ def _build_rows(w: World, joint: JointState, island: Island, reading: Reading) -
     warm_scale = force_dt / (joint.force_dt + TINY)
     if not w.is_projecting:
         joint.force_dt = force_dt
+    # What is too slight for the split impulse must still fade, or it grows with each turn of a loop until that jams.
+    fading = min((length(a.spin) + length(b.spin)) * w.h, 0.5)
     for group_index in range(joint.first_group, joint.first_group + joint.group_count):
         group = w.groups[group_index]
         cap = split_cap(a, b, group.size)
@@ -200,7 +202,8 @@ def _build_rows(w: World, joint: JointState, island: Island, reading: Reading) -
                 row.split_cap = max(row.split_cap, RETURN_RATE * violation(row, error))
             if row.kind == LOCK:
                 is_curve = joint.is_tracking and abs(error - row.position_error) < JUMP * unit_size
-                row.error_rate = (row.position_error if is_curve else error) / w.h
+                slight = clamp(row.position_error, -JOINT_GAP * unit_size, JOINT_GAP * unit_size)
+                row.error_rate = (row.position_error - fading * slight if is_curve else error) / w.h
                 speed = row.error_rate - error / w.h
             elif row.kind == LIMIT:
                 row.lower, row.error_rate, speed = 0.0, min(error, 0.0) / w.h, -max(error, 0.0) / w.h

@@ -13,6 +13,8 @@ from ..world.tolerances import PROJECTED_MASSES, RUNAWAY, WIDEST_MASSES
 from ..world.world import Worker, World
 from .field_forces import field_change
 
+GIVE = 0.15  # of the speed that an impulse would give the whole island
+
 
 @inline
 def is_runaway(body: BodyState, shift: float, turn: float) -> bool:
@@ -119,5 +121,5 @@ def apply_forces(worker: Worker, start: int, stop: int) -> None:
         inverse_mass = _solving_inverse_mass(w, index)
         solver_body.sqrt_inv_inertia = _sqrt_inv_inertia(body, principal, inertia * (body.inverse_mass / inverse_mass))
         solver_body.inverse_mass, body.tension = body.can_move * inverse_mass, body.tension * (1 - passing)
-        solver_body.height = node.height
+        solver_body.height, solver_body.give = node.height, GIVE / w.islands[node.island].mass
         solver_body.velocity, solver_body.spin = body.free_velocity * passing, spin * passing

@@ -126,7 +126,7 @@ def set_mode(w: World, index: int, mode: int) -> None:
     solver_body = w.solver_bodies[index]
     solver_body.sqrt_inv_inertia, solver_body.inverse_mass = Mat3(NULL, NULL, NULL), NULL
     solver_body.velocity, solver_body.spin, solver_body.force_dt = NULL, NULL, 0.0
-    solver_body.height, node.depth, node.height = 0.0, 0, 0
+    solver_body.height, solver_body.give, node.depth, node.height = 0.0, 0.0, 0, 0
     _refresh(w, index, mode >= DYNAMIC)
 
 

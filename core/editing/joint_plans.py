@@ -44,6 +44,7 @@ class JointPlan(NamedTuple):
     azimuth: float
     motors_follow_angles: bool
     is_pinned: bool
+    locks: int
 
 
 def _is_on(setting: Any) -> bool:
@@ -104,4 +105,5 @@ def plan_joint(axes: tuple[Axis, ...]) -> JointPlan:
     form, azimuth = _angle_form(lowest[3:], highest[3:]) if kinds else (NO_ANGLES, 0.0)
     is_pinned = not (lowest[:3].any() or highest[:3].any() or any(row.axis < 3 for row in drives))
     is_twist = kinds == [MOTOR]
-    return JointPlan(rows, TWISTS if is_twist else form, azimuth, is_twist or LOCK in kinds, is_pinned)
+    locks = sum(row.kind == LOCK for row in rows)
+    return JointPlan(rows, TWISTS if is_twist else form, azimuth, is_twist or LOCK in kinds, is_pinned, locks)

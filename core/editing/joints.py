@@ -187,7 +187,7 @@ class Joints:
             self._columns[name].put(joints, tracks)
         table["a"][joints], table["b"][joints] = zip(*((joint.a, joint.b) for joint in parsed.joints))
         table["collides"][joints] = self._columns["collide"].at(0, joints)
-        for name in ("angle_form", "azimuth", "motors_follow_angles"):
+        for name in ("angle_form", "azimuth", "motors_follow_angles", "locks"):
             table[name][joints] = [getattr(plan, name) for plan in parsed.plans]
         following = joints[table["angle_form"][joints] == ANY_ANGLES]
         table["azimuth"][following] = table["angles"][following, 2]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..constraints.axes import Reading, read_joint
+from ..constraints.jacobian import squeeze
 from ..constraints.joints import is_far, joint_error, violation
 from ..jit.kernels import inline, kernel
 from ..jit.records import local
@@ -58,7 +59,7 @@ def find_violations(w: World, is_last: bool) -> bool:
             if constraint.points:
                 manifold = w.manifolds[constraint.item]
                 depth = _depth(manifold)
-                is_violated = depth * manifold.is_projected > VIOLATION
+                is_violated = depth * manifold.is_projected > VIOLATION + squeeze(w, manifold) * w.h / manifold.size
                 if depth > TROUBLE and (is_last or not is_violated):
                     _note(w, constraint, OVERLAP)
                     continue

@@ -111,6 +111,7 @@ class SolverBody(Record):
     spin: Single3
     force_dt: Single  # how long forces act on it in this step; 0 if it is not free
     height: Single  # as in `IslandNode`
+    give: Single  # overlap over h that its contacts keep, for each unit of impulse
 
 
 class DeltaVelocity(Record):

@@ -63,6 +63,7 @@ class JointState(Record):
     group_count: int
     group_room: int
     row_count: int
+    locks: int  # how many of its rows are
     arm_a: Vec3  # to the anchor, in the body's own axes
     arm_b: Vec3
     frame_a: Quat  # likewise

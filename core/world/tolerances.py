@@ -1,6 +1,7 @@
 """Named limits. Lengths are fractions of a body's size (for a pair, the smaller one's), so they hold at any scale."""
 
 SLOP = 0.001  # overlap that is left alone; removing all of it would make resting contacts flicker
+JOINT_GAP = 0.02 * SLOP  # left without a split impulse
 MARGIN = 0.01  # a contact this near is solved, in case another impulse closes it within the step
 REUSE_DISTANCE = 0.001  # relative motion after which a manifold is found again
 MOST_REUSE_DISTANCE = 0.1  # the same where the solve is rough anyway,

@@ -17,6 +17,7 @@ from ...maths.lists import sort_by_key
 from ...world.bodies import DeltaVelocity
 from ...world.tolerances import SLOP, UNSOLVED_EXCESS
 from .arcs import aim_along_arcs
+from .conflicts import forgive, is_at_dead_centre, may_conflict, soften, soften_loops
 from .exact_rows import load_rows, note_split, read_deltas, unload_rows, write_deltas
 from .newton import (
     TOLERANCE,
@@ -116,6 +117,22 @@ def _start_from_pgs(system: System, deltas: Array[DeltaVelocity]) -> None:
         system.unknowns[body].given = -system.unknowns[body].descent
 
 
+@kernel
+def _give_way(system: System) -> bool:
+    if is_at_dead_centre(system):
+        soften(system, 0.3)
+        system.is_soft = True
+        return minimise(system)
+    # One more round leaves only the errors that no impulse can remove.
+    for index in range(system.row_count):
+        row = system.rows[index]
+        row.base = row.impulse if row.is_rigid else row.base
+    if not minimise(system):
+        return False
+    forgive(system)
+    return minimise(system)
+
+
 @inline
 def _converge(system: System) -> bool:
     for _ in range(FIRST_ITERATIONS if system.contact_rows else 0):
@@ -124,14 +141,28 @@ def _converge(system: System) -> bool:
                 return True
             break
     _rebase(system)
+    system.is_soft = False
     for round_index in range(ROUNDS):
         if not minimise(system):
             return False
+        if round_index == 0 and may_conflict(system):
+            if not _give_way(system):
+                return False
         is_settled = _rebase(system)
-        if round_index < ARC_ROUNDS:
+        if round_index < ARC_ROUNDS and not system.is_soft:
             is_settled &= aim_along_arcs(system)
         if is_settled:
             break
+    return True
+
+
+@inline
+def _split(system: System) -> bool:
+    if not minimise(system):
+        return False
+    if is_at_dead_centre(system):
+        soften(system, 0.1)
+        return minimise(system)
     return True
 
 
@@ -152,11 +183,13 @@ def _take_chosen(system: System) -> None:
     reserve(system, "constraints", chosen.count)
     reserve(system, "unknowns_of_slots", w.slot_count)
     system.constraint_count, system.joint_constraints, system.body_count = chosen.count, 0, 0
+    system.is_held = False
     for k in range(chosen.count):
         system.constraints[k] = w.constraints[chosen.items[k].item]
         constraint = system.constraints[k]
         constraint.a, constraint.b = _unknown_of(system, constraint.a), _unknown_of(system, constraint.b)
         system.joint_constraints += constraint.points == 0
+        system.is_held |= constraint.points == 0 and min(constraint.a, constraint.b) < 0
     for place in range(system.body_count):
         system.unknowns_of_slots[system.unknowns[place].slot] = 0
 
@@ -182,7 +215,11 @@ def improve_warm_start(system: System, budget: int) -> bool:
     load_rows(system)
     _start_from_impulses(system)
     _rebase(system)
-    if not step_on_active_set(system):
+    step_on_active_set(system)
+    if may_conflict(system):
+        forgive(system)
+        step_on_active_set(system)
+    if may_conflict(system) or not find_descent(system) < 1e200:
         return False
     unload_rows(system, 1.0)
     return True
@@ -200,6 +237,7 @@ def solve_exactly(system: System, budget: int, is_part: bool) -> int:
     if not order_bodies(system, budget):
         return -1
     load_rows(system)
+    soften_loops(system)
     if not w.is_projecting:
         if is_part:
             _start_from_pgs(system, w.deltas)
@@ -214,7 +252,7 @@ def solve_exactly(system: System, budget: int, is_part: bool) -> int:
     wants_split = unload_rows(system, PGS_LOOSENESS if is_part and not w.is_projecting else 1.0)
     if is_part:
         _start_from_pgs(system, w.split_deltas)
-    if wants_split and not minimise(system):
+    if wants_split and not _split(system):
         stop_all(system)
     note_split(system)
     write_deltas(system, w.split_deltas)

@@ -17,7 +17,7 @@ from ...constraints.contacts import (
     pressure_patch,
     rolling_cone,
 )
-from ...constraints.jacobian import Jacobian, contact_split_cap, contact_split_target, values_of, warm_scale
+from ...constraints.jacobian import Jacobian, contact_split_cap, contact_split_target, squeeze, values_of, warm_scale
 from ...jit.kernels import inline, kernel
 from ...jit.records import Array, reserve, view
 from ...jit.vectors import Vec3, Vec6, dot, total
@@ -25,13 +25,13 @@ from ...maths.algebra import HUGE, NULL, TINY, clamp, largest
 from ...world.bodies import DeltaVelocity
 from ...world.contacts import Manifold
 from ...world.islands import ConstraintRef
-from ...world.tolerances import SLOP
+from ...world.joints import LIMIT
+from ...world.tolerances import JOINT_GAP, SLOP
 from .newton import cone_impulse, row_change, stop_all
 from .system import ExactRow, System
 
 STIFFNESS = 1e8  # D K. Much less lets a cantilever sag; much more drowns a heavy chain in rounding
 SPLIT_STIFFNESS = 1e5  # lower, so that joints which contradict each other settle for a compromise
-JOINT_GAP = 0.02 * SLOP  # left without a split impulse
 STILL_TURN = 6e-5  # radians a step, from which the tolerances grow with a body's squared spin
 MOST_LOOSENESS = 300.0
 FRICTION_STIFFNESS = 10.0  # times the island's mass over the lighter body's; more only adds iterations
@@ -76,6 +76,7 @@ def _add_manifold(system: System, constraint_index: int, manifold: Manifold) -> 
         _begin_row(system, row, constraint_index, jacobian, manifold.size)
         row.target += least_speed(point.gap, point.rebound, 1.0 / w.h)
         row.lower, row.upper, row.impulse = 0.0, HUGE, point.impulse * scale
+        row.warm, row.lever, row.is_rigid, row.may_break = row.impulse, 1.0, True, False
         row.end_gap = point.gap / w.h + jacobian.speed
     system.row_count += manifold.count
     system.contact_rows += manifold.count
@@ -118,6 +119,8 @@ def load_rows(system: System) -> None:
             jacobian = Jacobian(source.direction, source.turn_a, source.turn_b, -source.target)
             _begin_row(system, row, constraint_index, jacobian, group.size if source.axis < 3 else 1.0)
             row.lower, row.upper, row.impulse = source.lower, source.upper, source.impulse
+            row.warm, row.lever = source.impulse, 1.0 if source.axis < 3 else group.size
+            row.is_rigid, row.may_break = source.kind <= LIMIT, w.joints[group.joint].may_break
             row.memory = 1.0 / (1.0 + row.stiffness * source.softness)
             row.stiffness *= row.memory
         system.row_count += group.count
@@ -140,7 +143,7 @@ def read_deltas(system: System, deltas: Array[DeltaVelocity]) -> None:
 
 @inline
 def _aim_split(row: ExactRow, target: float, lower: float, upper: float) -> None:
-    row.target, row.lower, row.upper, row.base = target, lower, upper, 0.0
+    row.target, row.lower, row.upper, row.base, row.warm = target, lower, upper, 0.0, 0.0
     row.stiffness = SPLIT_STIFFNESS * row.mass
     row.impulse = min(TINY, upper) if target > 0 or lower < 0 else 0.0
 
@@ -184,13 +187,13 @@ def unload_rows(system: System, most_looseness: float) -> bool:
             manifold = w.manifolds[constraint.item]
             if not w.is_projecting:
                 _keep_contact(system, constraint, index, cones)
-            slop = SLOP * manifold.size / w.h
             a, b = values_of(w.solver_bodies[manifold.a]), values_of(w.solver_bodies[manifold.b])
+            slop = SLOP * manifold.size / w.h + squeeze(w, manifold)
             cap = contact_split_cap(w, a, b, manifold)
             for k in range(manifold.count):
                 row = system.rows[index + k]
                 _aim_split(row, contact_split_target(w, row.end_gap + row_change(system, row), slop, cap), 0.0, HUGE)
-                wants_split |= row.target > 0.1 * slop
+                wants_split |= row.target > 0.1 * SLOP * manifold.size / w.h
             index, cones = index + manifold.count, cones + (2 if manifold.rolling > 0 else 1)
             continue
         group = w.groups[constraint.item]

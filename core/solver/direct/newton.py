@@ -213,12 +213,15 @@ def minimise(system: System) -> bool:
 
 
 @kernel
-def step_on_active_set(system: System) -> bool:
-    """One whole step for the rows that are within their bounds, and a clamp. False if that gives no numbers."""
+def step_on_active_set(system: System) -> None:
+    """One whole step for the rows whose bases are within their bounds, and a clamp."""
     _measure_rows(system)
-    _linearise(system, True)
+    for kind in range(2):
+        for index in row_range(system, kind):
+            system.rows[index].impulse = system.rows[index].base if kind else system.rows[index].warm
+    is_factored = _linearise(system, True)
     find_descent(system)
-    _take_step(system, False, False)
+    _take_step(system, is_factored, False)
     for index in range(system.row_count):
         row = system.rows[index]
         if row.is_factored:
@@ -226,7 +229,6 @@ def step_on_active_set(system: System) -> bool:
     for index in range(system.cone_count):
         cone = system.cones[index]
         set_cone_impulse(system.rows, cone, within(_unclamped_cone(system.rows, cone, 0.0), cone.radius))
-    return find_descent(system) < 1e200
 
 
 @inline

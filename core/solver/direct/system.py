@@ -69,6 +69,10 @@ class ExactRow(Record):
     looseness: float  # the greater of its bodies'
     excess: float  # of a lock: how much more it will gape than the row foresees, over h
     end_gap: float  # of a contact: its gap at the step's end, over h, if no impulse acted
+    warm: float  # the impulse with which the solve began
+    lever: float  # turns its error into a speed: 1, or a length for an angular row
+    is_rigid: bool  # it is no spring or motor
+    may_break: bool
     is_factored: bool  # it was unclamped at the last factorisation
 
 
@@ -96,6 +100,8 @@ class System(Record):
     contact_rows: int  # they come last
     factorisations: int
     is_factored: bool
+    is_held: bool  # a joint ties it to something that does not move
+    is_soft: bool  # its rows have been made springs
     chosen: KeyedList  # the constraints to solve, by their places in the world's
     constraints: Array[ConstraintRef]  # the same in order, with unknowns or -1 for their bodies
     unknowns_of_slots: Array[int]  # one more than the unknown, and 0 between solves

@@ -16,7 +16,7 @@ from ...constraints.contacts import (
     rolling_cone,
     within,
 )
-from ...constraints.jacobian import contact_split_cap, contact_split_target, coupling, values_of, warm_scale
+from ...constraints.jacobian import contact_split_cap, contact_split_target, coupling, squeeze, values_of, warm_scale
 from ...jit.kernels import inline, kernel
 from ...jit.vectors import Vec3, dot, if_positive
 from ...maths.algebra import HUGE, TINY
@@ -149,13 +149,13 @@ def unload_contacts(pgs: PgsContext, lanes: LaneIndices, errors: LaneErrors) -> 
     w, wide = pgs.world[0], pgs.contacts[lanes.wide]
     manifold, a, b = w.manifolds[lanes.items], w.deltas[lanes.a], w.deltas[lanes.b]
     parting, angular_a, angular_b = dot(wide.shared.normal, a.linear - b.linear), a.angular, b.angular
-    wanted = wide.slop * 0.0
+    for k in range(0 if w.is_projecting else lanes.points):
+        manifold.points[k].impulse = wide.points[k].impulse
+    wanted, slop = wide.slop * 0.0, wide.slop + squeeze(w, manifold)
     for k in range(lanes.points):
         rows = wide.points[k]
-        if not w.is_projecting:
-            manifold.points[k].impulse = rows.impulse
         speed = parting + dot(rows.turn_a, angular_a) + dot(rows.turn_b, angular_b)
-        rows.target = contact_split_target(w, wide.end_gaps[k] + speed, wide.slop, wide.split_cap)
+        rows.target = contact_split_target(w, wide.end_gaps[k] + speed, slop, wide.split_cap)
         rows.impulse, rows.previous = 0.0, 0.0
         wanted = max(if_positive(rows.mass, rows.target / wide.slop, 0.0), wanted)
     if not w.is_projecting:

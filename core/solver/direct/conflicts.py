@@ -1,0 +1,105 @@
+"""Rows that repeat or contradict each other: a loop of hinges, a chain pulled past its reach, a block in a vice.
+
+Some combinations of such rows move nothing. The exact solve answers the least error in one of them, even rounding,
+with an enormous impulse. Here that error is shared out and left, and answered only as a stiff spring would answer it.
+"""
+
+from __future__ import annotations
+
+from math import sqrt
+
+from ...jit.kernels import inline, kernel
+from ...jit.vectors import total
+from ...maths.algebra import clamp, largest
+from .newton import TOLERANCE, row_error
+from .system import ExactRow, System
+
+GIVE = 10.0  # the spring's stiffness, in the system's mass over h²
+LEVERAGE = 4.0  # impulses and speeds both this many times what the targets call for mean a toggle at dead centre
+
+
+@inline
+def _inertia(system: System, row: ExactRow) -> float:
+    """The row's effective mass, if its lighter body were as heavy as the whole system."""
+    lighter = max(largest(system.unknowns[row.a].weight), largest(system.unknowns[row.b].weight)) ** 2
+    return row.mass * max(system.mass * lighter, 1.0)
+
+
+@kernel
+def _greatest_change(system: System) -> float:
+    """Of any body's velocity, in m/s."""
+    squared = 0.0
+    for place in range(system.body_count):
+        unknown = system.unknowns[place]
+        squared = max(squared, total(unknown.change * unknown.change) * largest(unknown.weight) ** 2)
+    return sqrt(squared)
+
+
+@kernel
+def _has_surged(system: System, speed: float) -> bool:
+    """Whether an impulse has changed by more than it takes to give the whole system this speed."""
+    for index in range(system.row_count):
+        row = system.rows[index]
+        change = abs(row.impulse - row.warm) * row.lever
+        if row.is_rigid and change > row.mass * speed and change > _inertia(system, row) * speed:
+            return True
+    return False
+
+
+@inline
+def may_conflict(system: System) -> bool:
+    return _has_surged(system, _greatest_change(system))
+
+
+@kernel
+def is_at_dead_centre(system: System) -> bool:
+    """There a small error asks for a turn so large that straight rows no longer hold."""
+    asked = 0.0
+    for index in range(system.row_count):
+        row = system.rows[index]
+        asked = max(asked, abs(row.target) * row.lever if row.is_rigid and row.impulse != 0 else 0.0)
+    return _has_surged(system, LEVERAGE * asked) and _greatest_change(system) > LEVERAGE * asked
+
+
+@kernel
+def forgive(system: System) -> None:
+    """Makes what has been reached the target, and goes back to the warm start, plus the spring's answer."""
+    for index in range(system.row_count):
+        row = system.rows[index]
+        error, is_free = row_error(system, row), row.lower < row.impulse < row.upper
+        if not row.is_rigid:
+            continue
+        # A row that is about to break keeps its error, unless that is only rounding.
+        is_slight = abs(error) < TOLERANCE * row.size * row.looseness
+        if row.impulse != 0 and (is_free or is_slight or not row.may_break):
+            row.target += error
+            row.base = clamp(row.warm - GIVE * _inertia(system, row) * error, row.lower, row.upper)
+        else:
+            row.base = row.warm
+
+
+@kernel
+def soften_loops(system: System) -> None:
+    """In a loop, the axes of hinges and sliders may give a little, or the least misalignment would jam them."""
+    w, links = system.world[0], 0
+    for k in range(system.joint_constraints):
+        joint = w.joints[w.groups[system.constraints[k].item].joint]
+        links += joint.locks > 0 and joint.first_group == system.constraints[k].item
+    first = 0
+    for k in range(system.joint_constraints if links >= system.body_count + system.is_held else 0):
+        group = w.groups[system.constraints[k].item]
+        for j in range(group.count if w.joints[group.joint].locks < 6 else 0):
+            row = system.rows[first + j]
+            if group.rows[j].axis >= 3 and row.is_rigid:
+                row.stiffness = min(GIVE * _inertia(system, row), row.stiffness)
+        first += group.count
+
+
+@kernel
+def soften(system: System, share: float) -> None:
+    """Makes every rigid row the spring, about its warm start."""
+    for index in range(system.row_count):
+        row = system.rows[index]
+        if row.is_rigid:
+            row.stiffness, row.base = min(share * GIVE * _inertia(system, row), row.stiffness), row.warm
+    system.is_factored = False
