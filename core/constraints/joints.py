@@ -134,7 +134,9 @@ def _kept_load(w: World, row: Row) -> float:
 @inline
 def is_far(joint: JointState, row: Row, error: float, unit_size: float) -> bool:
     """Such an error is not projected out: it comes from joints that contradict each other, or have just begun."""
-    return joint.return_seconds > 0 or violation(row, row.position_error if row.kind == LOCK else error) > JUMP * unit_size
+    return (
+        joint.return_seconds > 0 or violation(row, row.position_error if row.kind == LOCK else error) > JUMP * unit_size
+    )
 
 
 @inline
@@ -142,7 +144,9 @@ def _aim_projection(w: World, joint: JointState, row: Row, error: float, unit_si
     row.target, row.softness, row.error_rate = 0.0, 0.0, 0.0
     row.lower, row.upper = 0.0 if row.kind == LIMIT else -HUGE, HUGE
     is_held = is_far(joint, row, error, unit_size)
-    row.error_rate = row.next_error_rate = (max(error, 0.0) if row.kind == LIMIT else 0.0) / w.h if is_held else error / w.h
+    row.error_rate = row.next_error_rate = (
+        (max(error, 0.0) if row.kind == LIMIT else 0.0) / w.h if is_held else error / w.h
+    )
     row.split_cap = 0.0 if row.kind > LIMIT else JUMP * unit_size / w.h
 
 

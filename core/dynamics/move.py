@@ -19,6 +19,7 @@ from ..maths.algebra import (
     compose,
     length,
     matrix,
+    minmod,
     normalised,
     tangent_ratio,
     turned,
@@ -137,21 +138,14 @@ def _note_error(w: World, index: int) -> None:
     w.motions[index].reuse = clamp(REUSE_DISTANCE * (body.error / FINE_ERROR) ** 2, REUSE_DISTANCE, MOST_REUSE_DISTANCE)
 
 
-@inline
-def _steady(first: Vec3, second: Vec3) -> Vec3:
-    """The smaller of two accelerations that agree. An impact is over in one step, and so counts for nothing."""
-    if dot(first, second) <= 0.5 * length(first) * length(second):
-        return NULL
-    return second * min(length(first) / length(second), 1.0)
-
-
 @kernel
 def _note_accelerations(w: World, index: int, velocity: Vec3, spin: Vec3) -> None:
+    """An impact is over in one step, and so counts for nothing."""
     body, detail = w.bodies[index], w.details[index]
     rate = 1.0 / (body.velocity_lag + w.h / 2)
     linear, angular = (velocity - body.velocity) * rate, (spin - body.spin) * rate
     if w.tick + (TICKS >> w.level) == w.steps * TICKS:
-        linear, angular = _steady(detail.acceleration, linear), _steady(detail.angular_acceleration, angular)
+        linear, angular = minmod(detail.acceleration, linear), minmod(detail.angular_acceleration, angular)
     detail.acceleration, detail.angular_acceleration = linear, angular
 
 
@@ -172,6 +166,7 @@ def _move_free(w: World, index: int) -> bool:
         twist += spin * w.h
     else:
         _tumble(body, w.h)
+    body.tumble = body.spin - spin
     if dot(twist, twist) > 0:
         body.rotation = turned(body.rotation, twist)
         body.axes = matrix(body.rotation)

@@ -115,7 +115,7 @@ def set_mode(w: World, index: int, mode: int) -> None:
             remove_pair(w, node.first_pair >> 1)
     if ABSENT in (mode, node.mode):
         clear_proxies(w, index)
-    node.mode, node.level, node.slot, node.batch = mode, 0, -1, -1
+    node.mode, node.level, node.slot, node.batch, body.tumble = mode, 0, -1, -1, NULL
     motion.is_free, motion.is_moving, motion.is_driven, motion.reuse = mode >= DYNAMIC, False, False, REUSE_DISTANCE
     if mode >= DYNAMIC:
         found_island(w, index, False)

@@ -172,9 +172,10 @@ class Parts:
         table["offset"][place], table["span"][place] = sources["offset"] - centre[body], end.extents[:, 2]
 
         size, padding = _size(end.extents), sources["margin"] + margin[body]
-        is_open_mesh = (shapes["kind"][entry] == MESH) & (self.shapes.memory["geometries"]["winding"][entry] == 0)
+        is_open_mesh = (shapes["kind"][entry] == MESH) & ~self.shapes.memory["geometries"]["is_closed"][entry]
         least = np.maximum(THINNEST * size - end.extents[:, 0], 2 * SLOP * size * is_open_mesh)
-        padding = np.maximum(padding, least * (mass[body] > 0)) + end.radius
+        skin = np.maximum(least * (mass[body] > 0) - padding, 0.0)
+        padding += skin + end.radius
         middles = [at.offset + _times(at.basis, shapes["middle"][entry]) - centre for at, centre in ends]
         middle, shift = (middles[0] + middles[1]) / 2, np.abs(middles[1] - middles[0]) / 2
         basis = np.maximum(np.abs(start.basis), np.abs(end.basis))
@@ -184,7 +185,7 @@ class Parts:
             np.linalg.norm(half, axis=1), stretch * shapes["radius"][entry] + np.linalg.norm(shift, axis=1)
         )
         turn_radius = np.linalg.norm(middle, axis=1) + radius
-        table["padding"][place], table["size"][place] = padding, size
+        table["padding"][place], table["skin"][place], table["size"][place] = padding, skin / size, size
         table["centre"][place, :3], table["half"][place, :3] = middle, half
         table["radius"][place], table["reach"][place] = radius, turn_radius + padding
         table["middle"][place, :3] = start.centroid - ends[0][1]

@@ -69,7 +69,7 @@ def _may_stop(w: World, number: int, mode: int) -> bool:
 def halt(w: World, index: int) -> None:
     body, motion, node = w.bodies[index], w.motions[index], w.island_nodes[index]
     body.velocity, body.spin, body.predicted_velocity, body.predicted_spin = NULL, NULL, NULL, NULL
-    w.details[index].acceleration, w.details[index].angular_acceleration = NULL, NULL
+    w.details[index].acceleration, w.details[index].angular_acceleration, body.tumble = NULL, NULL, NULL
     motion.ahead, motion.motion_bound, motion.is_moving, motion.is_driven = (
         body.position,
         body.motion_bound,

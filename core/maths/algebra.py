@@ -138,3 +138,12 @@ def turned(q: Quat, turn: Vec3) -> Quat:
     for _ in range(halvings):
         step = normalised(compose(step, step))
     return normalised(compose(step, q))
+
+
+@inline
+def minmod(first: Vec3, second: Vec3) -> Vec3:
+    """The second, but no longer than the first, and zero unless they agree. It keeps trends and drops spikes."""
+    along, squares = dot(first, second), dot(first, first) * dot(second, second)
+    if along <= 0 or along * along <= 0.25 * squares:
+        return NULL
+    return second * min(sqrt(squares) / dot(second, second), 1.0)

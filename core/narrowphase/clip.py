@@ -74,7 +74,7 @@ def record_contact(w: World, e: GjkState, found: Patches, normal: Vec3, on_a: Ve
             + drift
         )
         gap -= dot(velocity, normal) * (e.a.clock - w.elapsed)
-    add_point(found, normal, offset, drift, arm, gap)
+    add_point(found, normal, offset, drift, arm, gap, e.a.clock > w.elapsed)
 
 
 @inline

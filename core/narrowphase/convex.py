@@ -43,6 +43,8 @@ class Convex(Record):
     vertex: int  # the last support point, as an index into the shapes' vertices or the triangle's corners
     triangle: int
     deforms: bool
+    winding: float  # of a mesh against a mesh: turns its triangles' normals to the other one; 0 if that is not known
+    is_closed: bool
     basis: Mat3
     position: Vec3
     centre: Vec3  # of the body's mass
@@ -56,7 +58,8 @@ class Convex(Record):
 def begin_convex(w: World, convex: Convex, part: int) -> None:
     source = w.parts[part]
     geometry = w.shapes[0].geometries[source.geometry]
-    convex.part, convex.body, convex.geometry, convex.padding = part, source.body, source.geometry, source.padding
+    convex.part, convex.body, convex.geometry = part, source.body, source.geometry
+    convex.padding = max(source.padding - source.skin * source.size, 0.0)
     convex.kind, convex.deforms, convex.triangle = geometry.kind, geometry.deforms, -1
     convex.first_vertex, convex.vertex_count = geometry.first_vertex, geometry.vertex_count
     convex.vertex = geometry.first_vertex

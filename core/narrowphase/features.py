@@ -14,6 +14,7 @@ from .convex import Convex, placed, radial, support
 MAX_CORNERS = 32  # a face with more is thinned out
 RIM_CORNERS = 16
 RIM_COS, RIM_SIN = 0.9238795325112867, 0.3826834323650898  # of a sixteenth of a turn
+ON_RIM = 0.9998  # the cosine of 1°
 LEVEL = 1e-3  # radians; a cap tilted less keeps its corners in place, so that they keep their impulses
 
 
@@ -80,9 +81,12 @@ def _cap_or_side(convex: Convex, own: Vec3, normals: Mat3, direction: Vec3, feat
         return
     if dot(cap, direction) > 1 - LEVEL * LEVEL / 2:
         rim = X_AXIS
-    feature.normal, feature.count = cap, RIM_CORNERS
+    feature.normal = cap
+    # A straight row next to the lowest point would trip a coin that rolls on its rim.
+    is_on_rim, feature.count = dot(cap, direction) < ON_RIM, 0
     for k in range(RIM_CORNERS):
-        feature.corners[k] = placed(convex, rim + end)
+        feature.corners[feature.count] = placed(convex, rim + end)
+        feature.count += not (is_on_rim and k in (1, RIM_CORNERS - 1))
         rim = Vec3(rim.x * RIM_COS - rim.y * RIM_SIN, rim.x * RIM_SIN + rim.y * RIM_COS, 0.0)
 
 

@@ -10,8 +10,9 @@ from ..jit.records import Array, Record, local
 from ..jit.vectors import dot
 from ..maths.algebra import HUGE, NULL, length
 from ..world.contacts import Manifold, Pair
-from ..world.tolerances import MARGIN, MAX_FRICTION
+from ..world.tolerances import MAX_FRICTION
 from ..world.world import MANIFOLDS_USED, World
+from .history import follow_turning, inherit_impulses
 from .patches import MAX_PATCHES, Patch, Patches, thin_out
 
 HEIR = 0.9  # the cosine within which a new manifold inherits an old one's impulses
@@ -52,29 +53,12 @@ def _fill(w: World, pair: Pair, patch: Patch, size: float, manifold: Manifold) -
     for k in range(len(manifold.points)):
         point, contact = manifold.points[k], patch.points[min(k, patch.count - 1)]
         point.arm, point.gap, point.rebound, point.impulse = contact.arm, contact.gap, -HUGE, 0.0
+    manifold.turning, manifold.curving = NULL, NULL
     manifold.friction_impulse, manifold.roll, manifold.twist = NULL, NULL, 0.0
 
 
-@inline
-def _inherit(old: Manifold, new: Manifold) -> None:
-    new.force_dt = old.force_dt
-    new.friction_impulse, new.roll, new.twist = (
-        new.friction_impulse + old.friction_impulse,
-        new.roll + old.roll,
-        new.twist + old.twist,
-    )
-    for k in range(old.count):
-        nearest, least = -1, HUGE
-        for j in range(new.count):
-            way = new.points[j].arm - old.points[k].arm
-            if dot(way, way) < least and new.points[j].gap < MARGIN * new.size:
-                nearest, least = j, dot(way, way)
-        if nearest >= 0:
-            new.points[nearest].impulse += old.points[k].impulse
-
-
 @kernel
-def store_manifolds(w: World, pair: Pair, found: Patches) -> bool:
+def store_manifolds(w: World, pair: Pair, found: Patches, has_stepped: bool) -> bool:
     """False, with the pair unchanged, if the table is full. A CCD pass keeps the manifolds in use."""
     drafts, count = local(_Drafts).manifolds, 0
     if w.is_ccd_pass:
@@ -99,7 +83,8 @@ def store_manifolds(w: World, pair: Pair, found: Patches) -> bool:
             if dot(drafts[k].normal, old.normal) > closest:
                 heir, closest = k, dot(drafts[k].normal, old.normal)
         if heir >= 0:
-            _inherit(old, drafts[heir])
+            inherit_impulses(old, drafts[heir])
+            follow_turning(w, old, drafts[heir], has_stepped)
 
     if count > pair.manifold_room:
         room = max(count, min(2 * pair.manifold_room, 2 * MAX_PATCHES))

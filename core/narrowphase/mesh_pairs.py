@@ -1,7 +1,7 @@
 """Contacts between two meshes: vertices against faces, and edges against edges.
 
-A pair of features counts only if each mesh falls away from it. That tells which side is which, even in a slight
-overlap and for open surfaces, and it leaves out inner edges.
+A pair of features counts only if each mesh falls away from it. That leaves out inner edges. An overlap counts only
+where the surfaces really cut each other, or where it lies inside both.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from ..world.world import World
 from .clip import record_contact
 from .convex import Convex, mesh_vertex, take_triangle
 from .features import triangle_normal
+from .mesh_sides import find_sides, is_clear, pierces
 from .patches import Patches
 from .separation import GjkState
 from .sweep import Sweep, pose_both
@@ -35,51 +36,75 @@ class _Limits(Record):
     slop: float
     travel: Vec3
     turning: float
+    seconds: float  # of a stride, like the two above
+    strides_left: int  # counting this one
     has_hit: bool
 
 
 class _Surroundings(Record):
-    """The slopes and heights, along a normal, of the neighbours of a vertex or an edge."""
+    """The slopes, along a normal, of the neighbours of a vertex or an edge."""
 
     least_slope: float
     most_slope: float
-    lowest: float
-    highest: float
-    outward: Vec3  # of an edge of a closed mesh
+    outward: Vec3  # of an edge
 
 
 @inline
 def _clear(around: _Surroundings) -> None:
-    around.least_slope, around.most_slope, around.lowest, around.highest = HUGE, -HUGE, 0.0, 0.0
+    around.least_slope, around.most_slope = HUGE, -HUGE
 
 
 @inline
 def _include(around: _Surroundings, way: Vec3, normal: Vec3) -> None:
-    height = dot(way, normal)
-    slope = height / (length(way) + 1e-300)
+    slope = dot(way, normal) / (length(way) + 1e-300)
     around.least_slope, around.most_slope = min(around.least_slope, slope), max(around.most_slope, slope)
-    around.lowest, around.highest = min(around.lowest, height), max(around.highest, height)
 
 
 @inline
-def _winding(shapes: Shapes, mesh: Convex) -> float:
-    handedness = 1.0 if dot(cross(mesh.basis.x, mesh.basis.y), mesh.basis.z) > 0 else -1.0
-    return handedness * shapes.geometries[mesh.geometry].winding
+def _outward(mesh: Convex) -> Vec3:
+    """The triangle's outward normal; zero on a mesh that has no inside."""
+    return triangle_normal(mesh) * mesh.winding
 
 
 @inline
-def _outward(shapes: Shapes, mesh: Convex) -> Vec3:
-    """The triangle's outward normal; zero on an open mesh."""
-    return triangle_normal(mesh) * _winding(shapes, mesh)
-
-
-@inline
-def _is_in_reach(limits: _Limits, normal: Vec3, separation: float, extent: float) -> bool:
-    """`extent` is how far the neighbours reach back: without one on the near side, nothing has crossed."""
+def _is_in_reach(w: World, e: GjkState, limits: _Limits, on_a: Vec3, normal: Vec3, separation: float) -> bool:
+    """Leaves out what would only meet after this stride, if at all, since its straight row could stop a near miss."""
     closing = max(-dot(limits.travel, normal), 0.0) + limits.turning
-    is_in_reach = max(-limits.deepest, -extent) <= separation < limits.widest + closing
-    limits.has_hit |= is_in_reach and separation + 0.1 * limits.deepest < closing
-    return is_in_reach
+    if not -limits.deepest <= separation < limits.widest + closing:
+        return False
+    a, b = w.bodies[e.a.body], w.bodies[e.b.body]
+    spinning = cross(a.predicted_spin, on_a - e.a.centre) - cross(b.predicted_spin, on_a - e.b.centre)
+    closing, gap = -dot(limits.travel + spinning * limits.seconds, normal), separation - e.a.padding - e.b.padding
+    limits.has_hit |= closing - max(gap, 0.0) > 0.1 * limits.deepest
+    return not closing + limits.slop < gap < closing * limits.strides_left
+
+
+@inline
+def _is_inside_both(shapes: Shapes, e: GjkState, on_a: Vec3, on_b: Vec3, facing_a: float, facing_b: float) -> bool:
+    """A facing is positive where the outside of that mesh looks at the other."""
+    return max(facing_a, facing_b) > 0 and min(facing_a, facing_b) > -LEAN and is_clear(shapes, e, on_a, on_b)
+
+
+@kernel
+def _vertex_has_cut(shapes: Shapes, mesh: Convex, vertex: int, other: Convex) -> bool:
+    """Whether one of its edges passes through the other's triangle, or near that through its plane."""
+    point = mesh_vertex(shapes, mesh, vertex)
+    for half_edge in range(shapes.first_half_edge[vertex], shapes.first_half_edge[vertex + 1]):
+        way = mesh_vertex(shapes, mesh, shapes.half_edges[half_edge].vertex) - point
+        if pierces(point, way, other.corners[0], other.corners[1], other.corners[2], 0.1):
+            return True
+    return False
+
+
+@kernel
+def _edge_has_cut(shapes: Shapes, mesh: Convex, edge: int, other: Convex, other_edge: int) -> bool:
+    """Whether it passes through a triangle beside the other's edge."""
+    start, way = mesh.corners[edge], mesh.corners[(edge + 1) % 3] - mesh.corners[edge]
+    a, b = other.corners[other_edge], other.corners[(other_edge + 1) % 3]
+    opposite = shapes.triangles[other.triangle].opposites[other_edge]
+    if pierces(start, way, a, b, other.corners[(other_edge + 2) % 3], ON_RIM):
+        return True
+    return opposite >= 0 and pierces(start, way, a, b, mesh_vertex(shapes, other, opposite), ON_RIM) != 0
 
 
 @inline
@@ -131,18 +156,23 @@ def _vertices_on_face(w: World, e: GjkState, found: Patches, limits: _Limits, of
             _include(around, mesh_vertex(shapes, mesh, shapes.half_edges[half_edge].vertex) - point, face)
         for side in range(2):
             normal = -face if side else face
-            slope, extent = (-around.most_slope, -around.lowest) if side else (around.least_slope, around.highest)
-            if slope < -LEAN or dot(normal, _outward(shapes, other)) < 0:
+            slope, separation = (-around.most_slope, -height) if side else (around.least_slope, height)
+            facing, other_facing = -dot(normal, _outward(mesh)), dot(normal, _outward(other))
+            if slope < -LEAN or (other_facing < 0 and other.is_closed) or (facing < -LEAN and mesh.is_closed):
                 continue
-            separation = -height if side else height
             if beyond > 0 and not (beyond < limits.slop - separation and _is_valley(shapes, other, edge, normal)):
                 continue
-            if extent < limits.slop:  # flat: a closed mesh has its thickness behind it
-                facing = dot(normal, _outward(shapes, mesh))
-                extent = HUGE if facing < 0 else -HUGE if facing > 0 else extent
-            if _is_in_reach(limits, normal if of_a else -normal, separation, extent):
-                on_a = point if of_a else point - normal * separation
-                record_contact(w, e, found, normal if of_a else -normal, on_a, separation)
+            foot = point - normal * separation
+            on_a, from_b = (point, normal) if of_a else (foot, -normal)
+            if separation < 0 and not (separation > -limits.slop and other_facing + facing > 0):
+                is_real = separation >= -limits.deepest and (
+                    _vertex_has_cut(shapes, mesh, vertex, other)
+                    or _is_inside_both(shapes, e, point, foot, facing, other_facing)
+                )
+                if not is_real:
+                    continue
+            if _is_in_reach(w, e, limits, on_a, from_b, separation):
+                record_contact(w, e, found, from_b, on_a, separation)
 
 
 @inline
@@ -154,7 +184,7 @@ def _around_edge(shapes: Shapes, mesh: Convex, edge: int, normal: Vec3, around: 
     for side in range(2 if opposite >= 0 else 1):
         way = (mesh_vertex(shapes, mesh, opposite) if side else mesh.corners[(edge + 2) % 3]) - start
         _include(around, way - along * dot(way, along), normal)
-        around.outward += unit(cross(way, along) if side else cross(along, way)) * _winding(shapes, mesh)
+        around.outward += unit(cross(way, along) if side else cross(along, way)) * mesh.winding
 
 
 @kernel
@@ -184,18 +214,24 @@ def _edges_on_edges(w: World, e: GjkState, found: Patches, limits: _Limits) -> N
                 if above.least_slope < -LEAN or below.most_slope > LEAN:
                     continue
                 facing_a, facing_b = -dot(normal, around_a.outward), dot(normal, around_b.outward)
-                if min(facing_a, facing_b) < 0:
+                if (facing_a < 0 and e.a.is_closed) or (facing_b < 0 and e.b.is_closed):
                     continue
                 allowed = limits.slop - dot(way, normal)
                 if not _edge_goes_on(shapes, e.a, i, s, beyond_a < allowed, -normal):
                     continue
                 if not _edge_goes_on(shapes, e.b, j, t, beyond_b < allowed, normal):
                     continue
-                extent = above.highest - below.lowest
-                if min(facing_a, facing_b) > 0 or (extent < limits.slop and max(facing_a, facing_b) > 0):
-                    extent = HUGE
-                if _is_in_reach(limits, normal, dot(way, normal), extent):
-                    record_contact(w, e, found, normal, e.a.corners[i] + u * s, dot(way, normal))
+                on_a, separation = e.a.corners[i] + u * s, dot(way, normal)
+                if separation < 0 and not (separation > -limits.slop and facing_a + facing_b > 0):
+                    is_real = separation >= -limits.deepest and (
+                        _edge_has_cut(shapes, e.a, i, e.b, j)
+                        or _edge_has_cut(shapes, e.b, j, e.a, i)
+                        or _is_inside_both(shapes, e, on_a, on_a - normal * separation, facing_a, facing_b)
+                    )
+                    if not is_real:
+                        continue
+                if _is_in_reach(w, e, limits, on_a, normal, separation):
+                    record_contact(w, e, found, normal, on_a, separation)
 
 
 @kernel
@@ -238,9 +274,11 @@ def collide_meshes(w: World, e: GjkState, sweep: Sweep, found: Patches, room: fl
     strides = min(int((length(sweep.travel) + sweep.turning) / (STRIDE * e.size)) + 1, MOST_STRIDES)
     limits.widest, limits.deepest, limits.slop = e.a.padding + e.b.padding + room, DEEPEST * e.size, SLOP * e.size
     limits.travel, limits.turning, limits.has_hit = sweep.travel / strides, sweep.turning / strides, False
+    find_sides(w, e)
     for stride in range(strides):
+        limits.seconds, limits.strides_left = w.h / strides, strides - stride
         if stride:
-            pose_both(w, e, w.h * stride / strides)
+            pose_both(w, e, limits.seconds * stride)
         if _meet_triangles(w, e, found, limits):
             clearance = 0.0
         if limits.has_hit:

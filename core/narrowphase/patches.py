@@ -15,6 +15,8 @@ MAX_PATCHES = 24
 PATCH_ROOM = 32
 SAME_NORMAL = 0.99995  # the cosine of 0.6°
 SAME_POINT = 0.002  # of the pair's size
+SMOOTH = 0.99  # the cosine of 8°
+SMOOTH_DEPTH = 0.03  # of the pair's size
 
 
 class ContactPoint(Record):
@@ -28,6 +30,7 @@ class Patch(Record):
     offset: Vec3  # of a's centre from b's
     drift: Vec3
     least_gap: float
+    is_ahead: bool  # its nearest point was found for a later moment of the step
     points: Annotated[Array[ContactPoint], PATCH_ROOM]
 
 
@@ -45,7 +48,7 @@ class _Choice(Record):
 
 
 @kernel
-def add_point(found: Patches, normal: Vec3, offset: Vec3, drift: Vec3, arm: Vec3, gap: float) -> None:
+def add_point(found: Patches, normal: Vec3, offset: Vec3, drift: Vec3, arm: Vec3, gap: float, is_ahead: bool) -> None:
     index, widest = 0, 0
     while index < found.count and dot(found.patches[index].normal, normal) < SAME_NORMAL:
         widest = index if found.patches[index].least_gap > found.patches[widest].least_gap else widest
@@ -63,8 +66,28 @@ def add_point(found: Patches, normal: Vec3, offset: Vec3, drift: Vec3, arm: Vec3
         thin_out(found, patch)
     if gap < patch.least_gap:
         patch.normal, patch.offset, patch.drift, patch.least_gap = normal, offset, drift, gap
+        patch.is_ahead = is_ahead
     patch.points[patch.count].arm, patch.points[patch.count].gap = arm, gap
     patch.count += 1
+
+
+@kernel
+def drop_smooth_ahead(found: Patches) -> None:
+    """Facets that only carry on a smooth slope. Their normals lean against the motion, and would brake it."""
+    patches, nearest, count = found.patches, 0, 0
+    for k in range(found.count):
+        nearest = k if patches[k].least_gap < patches[nearest].least_gap else nearest
+    normal, is_touching = patches[nearest].normal, patches[nearest].least_gap < 4 * SLOP * found.size
+    if patches[nearest].is_ahead or not is_touching:
+        return
+    for k in range(found.count):
+        patch = patches[k]
+        depth = -dot(found.travel, patch.normal - normal) - patch.least_gap
+        if not (patch.is_ahead and dot(patch.normal, normal) > SMOOTH and depth < SMOOTH_DEPTH * found.size):
+            if count < k:
+                patches[count] = patch
+            count += 1
+    found.count = count
 
 
 @inline

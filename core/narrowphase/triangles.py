@@ -14,7 +14,7 @@ from ..world.world import World
 from .clip import clip_contacts
 from .convex import Convex, mesh_vertex, take_triangle, way_out
 from .features import triangle_normal
-from .patches import Patches
+from .patches import Patches, drop_smooth_ahead
 from .separation import GjkState, probe, separate_from_any_side
 from .sweep import Sweep, meet, pose_both
 
@@ -135,4 +135,6 @@ def collide_triangles(w: World, pair: Pair, e: GjkState, sweep: Sweep, found: Pa
         if e.a.kind != POINT and facing * side > -0.5 and (abs(facing) > 0.5 or e.separation > 0):
             e.normal = face * side
             clip_contacts(w, e, found, False, min(e.separation, 0.0) - 2 * SLOP * e.size)
+    if found.count > 1:
+        drop_smooth_ahead(found)
     return clearance

@@ -17,6 +17,7 @@ from ..world.tolerances import MARGIN, REUSE_WHEN_SHOWN, TROUBLE
 from ..world.world import World
 from .convex import begin_convex
 from .convex_pairs import collide_convex
+from .history import forget_turning
 from .manifolds import clear_impulses, store_manifolds
 from .mesh_pairs import collide_meshes
 from .patches import Patches
@@ -46,7 +47,7 @@ def _depth(found: Patches) -> float:
 
 
 @kernel
-def _collide(w: World, index: int) -> bool:
+def _collide(w: World, index: int, has_stepped: bool) -> bool:
     """False, with the pair unchanged, if there is no room for its manifolds."""
     e, sweep, found, before, pair = local(GjkState), local(Sweep), local(Patches), local(_Saved), w.pairs[index]
     before.pair = pair
@@ -55,7 +56,9 @@ def _collide(w: World, index: int) -> bool:
     begin_convex(w, e.b, pair.part_b)
     pose_both(w, e, 0.0)
     begin_sweep(w, e, sweep)
-    e.size = found.size = min(w.parts[pair.part_a].size, w.parts[pair.part_b].size)
+    first, second = w.parts[pair.part_a], w.parts[pair.part_b]
+    e.size = found.size = min(first.size, second.size)
+    e.a.padding, e.b.padding = e.a.padding + first.skin * e.size, e.b.padding + second.skin * e.size
     margin, reuse = _margin(w, e.size), max(w.motions[pair.body_a].reuse, w.motions[pair.body_b].reuse) * e.size
     sweep.margin = 2 * margin
     found.count, found.travel, found.turning = 0, sweep.travel, sweep.turning
@@ -78,9 +81,10 @@ def _collide(w: World, index: int) -> bool:
     if pair.is_parting or pair.filter_joint >= 0:
         pair.is_parting = _depth(found) > TROUBLE / 2
         found.count *= not (pair.is_parting or pair.filter_joint >= 0)
-    if found.count + pair.manifold_count and not store_manifolds(w, pair, found):
+    if found.count + pair.manifold_count and not store_manifolds(w, pair, found, has_stepped):
         w.pairs[index] = before.pair
         return False
+    pair.is_curving = True
     # Manifolds made for a later moment of the step do not outlive it.
     pair.slack = 0.0 if found.count and e.a.clock > w.elapsed else max(slack, 0.0)
     pair.offset, pair.motion_bound, pair.is_new = a.position - b.position, a.motion_bound + b.motion_bound, False
@@ -121,6 +125,9 @@ def _follow(w: World, pair: Pair, shift: Vec3, turn_a: Vec3, turn_b: Vec3, secon
         if manifold.is_active and not is_active:
             clear_impulses(manifold)
         manifold.is_active = is_active
+        if has_moved and seconds and pair.is_curving:
+            forget_turning(manifold)
+    pair.is_curving &= not (has_moved and seconds)
 
 
 @inline
@@ -129,7 +136,7 @@ def update_pair(w: World, index: int) -> bool:
     pair = w.pairs[index]
     if pair.filter_joint >= 0:
         if pair.is_new:
-            _collide(w, index)
+            _collide(w, index, False)
         if w.joints[pair.filter_joint].is_yielding:
             pair.filter_joint, pair.slack = find_filter_joint(w, pair.body_a, pair.body_b), -1.0
         if pair.filter_joint >= 0:
@@ -140,13 +147,14 @@ def update_pair(w: World, index: int) -> bool:
     moves_a, moves_b = a.moves - pair.moves_a, b.moves - pair.moves_b
     is_out_of_step = (a.is_moving and a.tick != w.tick) or (b.is_moving and b.tick != w.tick)
     is_tested = is_out_of_step or (pair.manifold_count > 0 and max(moves_a, moves_b) > 1) or is_due(w, pair, a, b)
-    if is_tested and not _collide(w, index):
+    seconds = max(a.duration * moves_a, b.duration * moves_b)
+    if is_tested and not _collide(w, index, seconds > 0):
         return False
     if is_out_of_step:
         pair.slack = -1.0
     if pair.manifold_count:
         pair.moves_a, pair.moves_b = a.moves, b.moves
-        seconds = 0.0 if is_tested else max(a.duration * moves_a, b.duration * moves_b)
+        seconds = 0.0 if is_tested else seconds
         if moves_a + moves_b and not is_tested:
             shift = a.moved * moves_a - b.moved * moves_b
             _follow(w, pair, shift, a.twisted * moves_a, b.twisted * moves_b, seconds, True)

@@ -73,7 +73,8 @@ def _keep_side(polygon: _Polygon, origin: Vec3, inward: Vec3) -> None:
 @inline
 def _outside(w: World, convex: Convex) -> float:
     """1 if its triangles turn anticlockwise from outside, -1 if clockwise, and 0 for an open mesh."""
-    winding = w.shapes[0].geometries[convex.geometry].winding if convex.kind == MESH else 1
+    geometry = w.shapes[0].geometries[convex.geometry]
+    winding = geometry.winding * geometry.is_closed if convex.kind == MESH else 1
     return winding * (1.0 if dot(cross(convex.basis.x, convex.basis.y), convex.basis.z) > 0 else -1.0)
 
 

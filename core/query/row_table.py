@@ -16,7 +16,7 @@ from ..constraints.contacts import (
     rolling_cone,
 )
 from ..constraints.jacobian import Jacobian, SolverValues
-from ..constraints.joints import joint_jacobian, joint_error
+from ..constraints.joints import joint_error, joint_jacobian
 from ..jit.kernels import inline, kernel
 from ..jit.layouts import Long
 from ..jit.records import Array, Record, local

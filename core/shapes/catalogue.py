@@ -15,9 +15,9 @@ from ..model.limits import MOST_PARTS, MOST_TRIANGLES, MOST_VERTEX_FRAMES
 from ..model.motion import Floats
 from ..model.scene import Box, Capsule, Compound, Cone, Cylinder, Hull, Mesh, Shape, Sphere
 from .geometry import BOX, CONE, CYLINDER, HULL, MESH, POINT, SEGMENT
-from .moments import CONE_MOMENTS, CUBE_MOMENTS, CYLINDER_MOMENTS, NO_MOMENTS, Moments, signed_volume, surface_moments
+from .moments import CONE_MOMENTS, CUBE_MOMENTS, CYLINDER_MOMENTS, NO_MOMENTS, Moments, surface_moments
+from .orientation import oriented
 from .surface import SLIVER, Surface, cube_surface, hull_surface, mesh_surface
-from .topology import is_closed
 
 FARTHEST = 1e12  # m; squares and products of larger coordinates leave the range of float32
 SPECK = 1e-3  # m; the radius of a shape that has no extent at all
@@ -32,6 +32,7 @@ class Entry:
     surface: Surface  # of a curved shape, just points that outline it
     moments: Moments
     winding: int = 0
+    is_closed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,9 +162,8 @@ class Catalogue:
         a, b, c = surface.vertices[surface.triangles.T]
         if not len(a) or (len(frames) == 1 and not np.cross(b - a, c - a).any()):
             return self._hull(frames[0].astype(float))
-        volume = signed_volume(surface) if is_closed(surface.triangles) else 0.0
-        winding = int(np.sign(volume)) if abs(volume) > 1e-7 * np.ptp(surface.vertices, axis=0).max() ** 3 else 0
-        return self._add(Entry(MESH, surface, surface_moments(surface, is_solid=winding != 0), winding))
+        surface, winding, is_closed = oriented(surface)
+        return self._add(Entry(MESH, surface, surface_moments(surface, is_solid=is_closed), winding, is_closed))
 
 
 def thickened(scale: Floats) -> Floats:

@@ -22,7 +22,8 @@ class Geometry(Record):
     triangle_count: int
     first_node: int
     node_count: int
-    winding: int  # of a closed mesh: 1 if its triangles turn anticlockwise from outside, else -1. 0 if it is open
+    winding: int  # of a mesh: 1 if its triangles turn anticlockwise from outside, else -1. 0 if it has no inside
+    is_closed: bool  # it has an inside, and not even small holes
     deforms: bool
     has_tree: bool
 

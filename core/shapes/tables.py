@@ -97,6 +97,7 @@ class ShapeTables:
         first_vertex, rows = self._append("vertices", len(vertices))
         rows[...], table = vertices, memory.extend("geometries", len(entries))
         table["kind"], table["winding"] = kinds, [entry.winding for entry in entries]
+        table["is_closed"] = [entry.is_closed for entry in entries]
         table["deforms"] = [surface.frames is not None for surface in surfaces]
         table["vertex_count"] = [len(surface.vertices) for surface in surfaces]
         starts = firsts(table["vertex_count"])

@@ -34,16 +34,23 @@ def is_closed(triangles: Ints) -> bool:
     return bool(np.array_equal(np.sort(start << 32 | end), np.sort(end << 32 | start)))
 
 
+def lowest_connected(count: int, first: Ints, second: Ints) -> Ints:
+    """For each node of a graph with these edges, the lowest node that it is connected to."""
+    labels = np.arange(count)
+    while (differs := labels[first] != labels[second]).any():
+        first, second = first[differs], second[differs]
+        ends = labels[first], labels[second]
+        np.minimum.at(labels, np.maximum(*ends), np.minimum(*ends))
+        while not np.array_equal(labels, shorter := labels[labels]):
+            labels = shorter
+    return labels
+
+
 def face_labels(normals: Floats, mates: Ints) -> Ints:
     """For each triangle, the lowest triangle that it is joined to through coplanar neighbours."""
     mine, theirs = np.arange(len(mates)) // 3, mates // 3
     is_level = np.linalg.norm(normals[mine] - normals[theirs], axis=1) < COPLANAR
-    mine, theirs, labels = mine[is_level], theirs[is_level], np.arange(len(normals))
-    while (labels[mine] != labels[theirs]).any():
-        np.minimum.at(labels, labels[mine], labels[theirs])
-        while not np.array_equal(labels, shorter := labels[labels]):
-            labels = shorter
-    return labels
+    return lowest_connected(len(normals), mine[is_level], theirs[is_level])
 
 
 def face_rims(vertices: Floats, triangles: Ints, mates: Ints, faces: Ints, normals: Floats) -> tuple[Ints, Ints]:

@@ -30,6 +30,7 @@ from .regions import (
     find_regions,
     may_afford,
     note_cost,
+    severity,
     solve_region,
 )
 
@@ -117,9 +118,9 @@ def _follow_pgs(w: World, scratch: SolverScratch, index: int, connection: int) -
 
 
 @inline
-def _is_unsolved(w: World, batch: Batch) -> bool:
+def _is_unsolved(w: World, batch: Batch, connection: int) -> bool:
     for slot in range(batch.first_slot, batch.first_slot + batch.bodies):
-        if w.slot_errors[slot].excess > UNSOLVED_EXCESS:
+        if severity(w.slot_errors[slot], connection) > UNSOLVED_EXCESS:
             return True
     return False
 
@@ -138,9 +139,9 @@ def _solve(w: World, scratch: SolverScratch, index: int, is_shared: bool) -> Non
         _start_cold(w, scratch, batch)
     if batch.island >= 0 and w.islands[batch.island].joint_constraints:
         _follow_pgs(w, scratch, index, BY_JOINTS)
-    if not is_tried and batch.constraints <= HARD_BUDGET and _is_unsolved(w, batch):
+    if not is_tried and batch.constraints <= HARD_BUDGET and _is_unsolved(w, batch, BY_ANY):
         _follow_pgs(w, scratch, index, BY_ANY)
-    if batch.island >= 0 and _is_unsolved(w, batch):
+    if batch.island >= 0 and _is_unsolved(w, batch, BY_LOAD):
         _follow_pgs(w, scratch, index, BY_LOAD)
 
 

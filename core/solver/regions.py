@@ -10,7 +10,7 @@ from ..islands.graph import constraint_key
 from ..jit.kernels import inline, kernel
 from ..jit.records import Array, Record, reserve
 from ..maths.lists import IntList, append, append_keyed
-from ..world.islands import Batch, ConstraintRef, Island
+from ..world.islands import Batch, ConstraintRef, Island, SlotError
 from ..world.tolerances import SLOP, UNSOLVED_EXCESS
 from ..world.world import World
 from .direct.exact import solve_exactly
@@ -24,6 +24,7 @@ STRONG = 0.1  # of the greatest load on any contact of either body
 BUDGET_FOR_EACH_BODY = 4  # a chain needs 3
 HARD_BUDGET = 2000  # more for joints, or where PGS has failed by far
 HARD_EXCESS = 1e5  # which this is
+ROUGH = 1.0  # slops a step
 QUICK = 3  # factorisations
 
 
@@ -65,6 +66,12 @@ def note_cost(w: World, island: Island, factorisations: int) -> None:
     """An island keeps to the exact solve while that is quick, or while it hardly moves, as then it soon will be."""
     is_quiet = island.fastest * w.h < SLOP * island.thinnest
     island.is_exact = factorisations >= 0 and (is_quiet or factorisations <= QUICK) and island.bodies > 1
+
+
+@inline
+def severity(error: SlotError, connection: int) -> float:
+    """A whole island is worth solving exactly for a large change alone: that may take a thin body through a wall."""
+    return max(error.excess, error.change * (UNSOLVED_EXCESS / ROUGH) if connection == BY_ANY else 0.0)
 
 
 @inline
@@ -137,7 +144,7 @@ def find_regions(found: Regions, batch_index: int, connection: int) -> None:
         region = regions[regions[body].parent]
         region.bodies, region.excess = (
             region.bodies + 1,
-            max(region.excess, w.slot_errors[batch.first_slot + body].excess),
+            max(region.excess, severity(w.slot_errors[batch.first_slot + body], connection)),
         )
     for k in range(batch.constraints):
         constraint = w.constraints[batch.first_constraint + k]

@@ -79,12 +79,24 @@ def slowest_impact(w: World, manifold: Manifold) -> float:
     return max(BOUNCE_STEPS * length(w.gravity) * w.h, 0.1 * SLOP * manifold.size / w.h)
 
 
+@inline
+def _slowest_bounce(w: World, manifold: Manifold) -> float:
+    """What nothing presses together, such as two balls on a table, may bounce however gently."""
+    load, pull = 0.0, abs(dot(w.gravity, manifold.normal))
+    for k in range(manifold.count):
+        load += manifold.points[k].impulse
+    if load > 0:
+        return slowest_impact(w, manifold)
+    pull += abs(dot(w.bodies[manifold.a].field_pull - w.bodies[manifold.b].field_pull, manifold.normal))
+    return max(BOUNCE_STEPS * min(pull, length(w.gravity)) * w.h, 0.1 * SLOP * manifold.size / w.h)
+
+
 @kernel
 def _bounce(w: World, manifold: Manifold) -> bool:
     """Returns whether it bounced."""
     bounce, has_bounced = local(_Bounce), False
     fall = dot(_fall(w, manifold.a) - _fall(w, manifold.b), manifold.normal)
-    slowest = slowest_impact(w, manifold)
+    slowest = _slowest_bounce(w, manifold)
     for k in range(manifold.count):
         point, speed = manifold.points[k], _jacobian(w, manifold, k).speed
         gap, approach = max(point.gap, 0.0), speed - fall * w.h / 2

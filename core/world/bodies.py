@@ -36,6 +36,7 @@ class BodyState(Record):
     can_move: Single3  # 0 on a locked world axis, else 1
     can_turn: Single3
     field_pull: Single3  # the acceleration by force fields in the last step
+    tumble: Single3  # what the gyroscopic torque added to the spin in the last step
     mean_spin: Single3  # a running mean, which steadies taut joints
     size: Single
     thickness: Single  # the least half extent, but at least a fifth of the size
@@ -129,6 +130,7 @@ class PartState(Record):
     basis: Mat3  # from the geometry's coordinates to the body's unscaled ones
     offset: Vec3  # from the centre of mass, likewise
     padding: float
+    skin: Single  # in sizes, the part of that which gives a flat or open shape two sides. It scales with the pair
     size: float
     span: Single  # its greatest half extent
     centre: Single3  # of its box in the body's axes, scaled and without padding

@@ -42,6 +42,7 @@ class Pair(Record):
     is_parting: bool  # they were joined inside each other, and do not touch until they have come apart
     is_new: bool  # not yet tested
     has_initial_overlap: bool  # they have overlapped since they were placed
+    is_curving: bool  # its manifolds may have a `turning`
     has_axis: bool  # only motion along `axis` uses up the slack
     part_a: int  # -1 in an unused pair
     part_b: int
@@ -91,8 +92,10 @@ class Manifold(Record):
     key: Long  # orders manifolds by their parts, wherever they are stored
     normal: Single3
     offset: Single3  # b's arm is a's plus this
-    drift: Single3  # of a's surface against b's, by growth or deformation
+    drift: Single3  # of a's surface against b's, by growth or deformation, and with `curving`
     friction_impulse: Single3
     roll: Single3  # the angular impulse of rolling resistance
     twist: Single  # the angular friction impulse about the normal, over the patch's radius
     points: Annotated[Array[ManifoldPoint], MAX_POINTS]
+    turning: Single3  # what the last step's change of J did to J v, as a velocity; 0 if that is not known
+    curving: Single3  # what it is expected to do in the first half of this step

@@ -36,11 +36,11 @@ def _greatest_change(system: System) -> float:
 
 
 @kernel
-def _has_surged(system: System, speed: float) -> bool:
+def _has_surged(system: System, speed: float, may_fall: bool) -> bool:
     """Whether an impulse has changed by more than it takes to give the whole system this speed."""
     for index in range(system.row_count):
         row = system.rows[index]
-        change = abs(row.impulse - row.warm) * row.lever
+        change = (abs(row.impulse - row.warm) if may_fall else abs(row.impulse) - abs(row.warm)) * row.lever
         if row.is_rigid and change > row.mass * speed and change > _inertia(system, row) * speed:
             return True
     return False
@@ -48,7 +48,7 @@ def _has_surged(system: System, speed: float) -> bool:
 
 @inline
 def may_conflict(system: System) -> bool:
-    return _has_surged(system, _greatest_change(system))
+    return _has_surged(system, _greatest_change(system), True)
 
 
 @kernel
@@ -58,7 +58,7 @@ def is_at_dead_centre(system: System) -> bool:
     for index in range(system.row_count):
         row = system.rows[index]
         asked = max(asked, abs(row.target) * row.lever if row.is_rigid and row.impulse != 0 else 0.0)
-    return _has_surged(system, LEVERAGE * asked) and _greatest_change(system) > LEVERAGE * asked
+    return _has_surged(system, LEVERAGE * asked, False) and _greatest_change(system) > LEVERAGE * asked
 
 
 @kernel

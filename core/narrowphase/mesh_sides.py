@@ -1,0 +1,83 @@
+"""Which side of one mesh another is on, and whether two features that seem to overlap really do.
+
+Seen alone, the far sides of two thin walls that touch look just like the near sides of two that overlap deeply.
+"""
+
+from __future__ import annotations
+
+from ..jit.kernels import inline, kernel
+from ..jit.records import local
+from ..jit.vectors import Vec3, cross, dot
+from ..maths.algebra import NULL, Mat3, apply, apply_transposed, largest, unit
+from ..maths.tree import Walk, begin_walk, next_overlap
+from ..shapes.geometry import Shapes
+from ..world.world import World
+from .convex import Convex, mesh_vertex
+from .separation import GjkState
+from .triangles import box_in_mesh, mesh_nodes
+
+VOTES = 5  # vertices that decide whether one mesh is inside another; one may disagree, as its ray may find a hole
+
+
+@kernel
+def pierces(start: Vec3, way: Vec3, a: Vec3, b: Vec3, c: Vec3, rim: float) -> int:
+    """1 if a segment passes through a triangle along its normal, -1 if against it, else 0. `rim` enlarges that."""
+    u, v, offset = b - a, c - a, start - a
+    normal = cross(u, v)
+    rate = dot(way, normal)
+    if rate == 0:
+        return 0
+    moment = cross(offset, way)
+    along, beta, gamma = -dot(offset, normal) / rate, -dot(v, moment) / rate, dot(u, moment) / rate
+    if not (0 <= along <= 1 and min(beta, gamma, 1 - beta - gamma) >= -rim):
+        return 0
+    return 1 if rate > 0 else -1
+
+
+@kernel
+def _crossings(shapes: Shapes, mesh: Convex, start: Vec3, way: Vec3, is_any_enough: bool) -> int:
+    """The sum of `pierces` over a mesh's triangles."""
+    walk, nodes, total = local(Walk), mesh_nodes(shapes, mesh), 0
+    low, high = box_in_mesh(mesh, start, Mat3(NULL, NULL, NULL), way, 0.0)
+    begin_walk(walk, nodes)
+    while not (total and is_any_enough):
+        triangle = next_overlap(walk, nodes, low, high)
+        if triangle < 0:
+            break
+        corners = shapes.triangles[triangle].corners
+        a, b = mesh_vertex(shapes, mesh, corners[0]), mesh_vertex(shapes, mesh, corners[1])
+        total += pierces(start, way, a, b, mesh_vertex(shapes, mesh, corners[2]), 0.0)
+    return total
+
+
+@inline
+def is_clear(shapes: Shapes, e: GjkState, on_a: Vec3, on_b: Vec3) -> bool:
+    """Whether no surface lies between two points."""
+    start, way = on_a + (on_b - on_a) * 0.1, (on_b - on_a) * 0.8
+    return not (_crossings(shapes, e.a, start, way, True) or _crossings(shapes, e.b, start, way, True))
+
+
+@inline
+def _is_enclosed(w: World, inner: Convex, outer: Convex) -> bool:
+    shapes, part, axes, outside = w.shapes[0], w.parts[outer.part], w.bodies[outer.body].axes, 0
+    way = unit(apply(outer.basis, Vec3(1.0, 0.0013, 0.0021))) * (2.1 * part.radius)  # askew, to miss the edges
+    for k in range(VOTES):
+        point = mesh_vertex(shapes, inner, inner.first_vertex + k * inner.vertex_count // VOTES)
+        is_in_box = largest(abs(apply_transposed(axes, point - outer.centre) - part.centre) - part.half) < 0
+        outside += not (is_in_box and _crossings(shapes, outer, point, way, False))
+        if outside > 1:
+            return False
+    return True
+
+
+@kernel
+def find_sides(w: World, e: GjkState) -> None:
+    """A mesh is hollow, so the larger one may hold the other."""
+    for mesh in (e.a, e.b):
+        geometry, handedness = (
+            w.shapes[0].geometries[mesh.geometry],
+            dot(cross(mesh.basis.x, mesh.basis.y), mesh.basis.z),
+        )
+        mesh.winding, mesh.is_closed = geometry.winding if handedness > 0 else -geometry.winding, geometry.is_closed
+    if e.b.winding and _is_enclosed(w, e.a, e.b):
+        e.b.winding = -e.b.winding
