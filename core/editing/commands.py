@@ -24,7 +24,7 @@ NO_SIZE = 1e9  # of a body without mass, against which a joint's errors are not 
 
 @kernel
 def show_body(w: World, index: int) -> None:
-    """A body's velocity is brought level with its pose: by its forces if it flies, and as it was going if it is held."""
+    """A velocity is brought level with its pose: by the forces in flight, and by its own trend if the body is held."""
     body, node = w.bodies[index], w.island_nodes[index]
     velocity, spin = (NULL, NULL) if node.mode == ABSENT else (body.velocity, body.spin)
     if node.mode == DYNAMIC and not node.links:

@@ -40,7 +40,7 @@ VALUES = (
 CHECKED = {*GROWING_TABLES, "frame", "problems", "joints.links"}
 CHECKED |= {"island_nodes.mode", "island_nodes.island", "island_nodes.wanted_level"}
 HARMLESS = {"steps", "tick", "earlier_ticks", "bodies.layers", "motions", "islands", "proxies.rank", "breaks"}
-HARMLESS |= {"island_nodes", "joints.colours"}
+HARMLESS |= {"island_nodes", "joints.colours", "groups.rows.limit_frame"}
 
 
 def capture(simulation: Simulation) -> dict[str, NDArray[Any]]:

@@ -148,8 +148,10 @@ def make_batches(w: World) -> None:
         node = w.island_nodes[w.selected.items[turn]]
         if node.mode == DYNAMIC:
             island = w.islands[node.island]
-            node.level, node.depth = island.level, min(node.next_depth, island.bodies)
-            node.height = max(node.next_height, node.depth)
+            node.level = island.level
+            if not w.is_projecting:  # which may be for another island's sake
+                node.depth = min(node.next_depth, island.bodies)
+                node.height = max(node.next_height, node.depth)
             if node.links and island.batch >= 0:
                 batch = w.batches[island.batch]
                 node.slot, node.batch = batch.first_slot + batch.bodies, island.batch

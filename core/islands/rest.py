@@ -11,7 +11,7 @@ from ..world.bodies import ANIMATED, ASLEEP, DYNAMIC, RESTING
 from ..world.tolerances import MOST_REST_DRIFT, REST_DRIFT, REST_SECONDS, SLEEP_SECONDS, SLOP
 from ..world.world import World
 
-NOISE = 1e-4  # sizes a second
+NOISE = 1e-5  # sizes a second
 STEADY = 1.05  # times its mean speed; from rest, a steady acceleration gives 2
 
 
@@ -28,8 +28,9 @@ def rest_mode(w: World, index: int) -> int:
     if detail.slow_seconds >= SLEEP_SECONDS:
         return ASLEEP
 
+    node = w.island_nodes[index]
     # Motion that the error of the solve accounts for is no sign of imbalance. Any other is. Errors add up a stack.
-    noise = (NOISE + (1 + w.island_nodes[index].depth) * body.error * SLOP / w.base_h) * body.size
+    noise = (NOISE * (1 + node.height) + (1 + node.depth) * body.error * SLOP / w.base_h) * body.size
     allowed = min(REST_DRIFT * body.size + noise * REST_SECONDS, MOST_REST_DRIFT * body.size)
     now, then, radius = body.rotation, detail.still_rotation, max(body.turn_radius, body.size)
     angle = 2 * sqrt((now.w - then.w) ** 2 + (now.x - then.x) ** 2 + (now.y - then.y) ** 2 + (now.z - then.z) ** 2)

@@ -19,7 +19,7 @@ CORE = Path(__file__).resolve().parent.parent
 CHECK_BOUNDS = os.environ.get("CAIRN_CHECK_BOUNDS", "0") not in ("", "0")
 UNUSED_SECONDS = 30 * 24 * 3600  # after which a file is taken to belong to an old release
 
-_RELATIVE_IMPORT = re.compile(rb"^\s*from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_OWN_IMPORT = re.compile(rb"^\s*from (\.+|cairn\.)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _USER = os.getuid() if hasattr(os, "getuid") else None  # on Windows each user has their own temporary folder
 _root: Path | None = None
@@ -44,8 +44,9 @@ def _read_module(path: Path) -> tuple[bytes, frozenset[Path]]:
     """A module's digest, and the modules that it imports."""
     source = path.read_bytes().replace(b"\r\n", b"\n")  # as Git checks it out on Windows
     imported = set()
-    for dots, module, names in _RELATIVE_IMPORT.findall(source):
-        base = path.parents[len(dots) - 1].joinpath(*module.decode().split("."))
+    for dots, module, names in _OWN_IMPORT.findall(source):
+        top = Path(__file__).resolve().parents[2] if dots == b"cairn." else path.parents[len(dots) - 1]
+        base = top.joinpath(*module.decode().split("."))
         imported |= {base.with_suffix(".py"), *(base / f"{name}.py" for name in re.findall(r"\w+", names.decode()))}
     # By the folder's listing, since `Field` must not find field.py where the disk ignores case.
     found = frozenset(file for file in imported if file.is_file() and file.name in os.listdir(file.parent))

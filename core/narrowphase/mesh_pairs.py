@@ -46,17 +46,19 @@ class _Surroundings(Record):
 
     least_slope: float
     most_slope: float
+    spokes: Vec3  # the sum of the directions to them
     outward: Vec3  # of an edge
 
 
 @inline
 def _clear(around: _Surroundings) -> None:
-    around.least_slope, around.most_slope = HUGE, -HUGE
+    around.least_slope, around.most_slope, around.spokes = HUGE, -HUGE, NULL
 
 
 @inline
 def _include(around: _Surroundings, way: Vec3, normal: Vec3) -> None:
-    slope = dot(way, normal) / (length(way) + 1e-300)
+    way /= length(way) + 1e-300
+    slope, around.spokes = dot(way, normal), around.spokes + way
     around.least_slope, around.most_slope = min(around.least_slope, slope), max(around.most_slope, slope)
 
 
@@ -154,10 +156,13 @@ def _vertices_on_face(w: World, e: GjkState, found: Patches, limits: _Limits, of
         vertex = triangle.corners[k]
         for half_edge in range(shapes.first_half_edge[vertex], shapes.first_half_edge[vertex + 1]):
             _include(around, mesh_vertex(shapes, mesh, shapes.half_edges[half_edge].vertex) - point, face)
+        is_flat = around.most_slope - around.least_slope < LEAN
         for side in range(2):
             normal = -face if side else face
             slope, separation = (-around.most_slope, -height) if side else (around.least_slope, height)
-            facing, other_facing = -dot(normal, _outward(mesh)), dot(normal, _outward(other))
+            # The faces of a sharp tip may look anywhere, but its edges lead into the solid.
+            facing = -dot(normal, _outward(mesh)) if is_flat else max(-dot(around.spokes, _outward(mesh)), 0.0)
+            other_facing = dot(normal, _outward(other))
             if slope < -LEAN or (other_facing < 0 and other.is_closed) or (facing < -LEAN and mesh.is_closed):
                 continue
             if beyond > 0 and not (beyond < limits.slop - separation and _is_valley(shapes, other, edge, normal)):

@@ -16,14 +16,16 @@ from ..world.world import World
 from .direct.exact import solve_exactly
 from .direct.system import System
 
-# What connects a region: joints alone; any constraint; or joints, and contacts that carry much of their bodies' load.
+# What connects a region: joints, and heavy bodies that bear on jointed ones; any constraint; or joints, and contacts
+# that carry much of their bodies' load.
 BY_JOINTS, BY_ANY, BY_LOAD = range(3)
 STRONG = 0.1  # of the greatest load on any contact of either body
 
 # Block products that a factorisation may cost.
 BUDGET_FOR_EACH_BODY = 4  # a chain needs 3
-HARD_BUDGET = 2000  # more for joints, or where PGS has failed by far
-HARD_EXCESS = 1e5  # which this is
+HARD_BUDGET = 2000  # more for joints; and for contacts at most, as PGS has failed by more
+BUDGET_BY_EXCESS = 0.5
+HEAVY = 10.0  # times the mass of what it touches
 ROUGH = 1.0  # slops a step
 QUICK = 3  # factorisations
 
@@ -44,6 +46,7 @@ class Regions(Record):
     world: Array[World]  # one
     connection: int
     batch: int
+    has_heavy: bool
     regions: Array[Region]
     next_constraints: Array[int]  # by the batch's constraint
     loads: Array[float]  # likewise
@@ -63,9 +66,13 @@ def budget_of(bodies: int, is_hard: bool) -> int:
 
 @inline
 def note_cost(w: World, island: Island, factorisations: int) -> None:
-    """An island keeps to the exact solve while that is quick, or while it hardly moves, as then it soon will be."""
+    """An island keeps to the exact solve while that is quick, or while it hardly moves, as then it soon will be.
+
+    PGS slows with the ratio of the masses, and so what counts as quick grows with it.
+    """
     is_quiet = island.fastest * w.h < SLOP * island.thinnest
-    island.is_exact = factorisations >= 0 and (is_quiet or factorisations <= QUICK) and island.bodies > 1
+    is_quick = factorisations <= max(QUICK, island.heaviest / (HEAVY * island.lightest))
+    island.is_exact = factorisations >= 0 and (is_quiet or is_quick) and island.bodies > 1
 
 
 @inline
@@ -76,7 +83,9 @@ def severity(error: SlotError, connection: int) -> float:
 
 @inline
 def _budget(found: Regions, region: Region) -> int:
-    return budget_of(region.bodies, found.connection == BY_JOINTS or region.excess > HARD_EXCESS)
+    if found.connection == BY_JOINTS:
+        return budget_of(region.bodies, True)
+    return budget_of(region.bodies, False) + int(min(region.excess * BUDGET_BY_EXCESS, HARD_BUDGET))
 
 
 @inline
@@ -111,12 +120,26 @@ def _weigh(found: Regions, batch: Batch) -> None:
 
 
 @inline
+def _bears_on_joints(w: World, constraint: ConstraintRef) -> bool:
+    """PGS would only see the light body give way, and the joints would then undo all that it found."""
+    if min(constraint.a, constraint.b) < 0:
+        return False
+    a, b = w.island_nodes[w.slot_bodies[constraint.a]], w.island_nodes[w.slot_bodies[constraint.b]]
+    return (a.joint_count > 0 and b.mass > HEAVY * a.mass) or (b.joint_count > 0 and a.mass > HEAVY * b.mass)
+
+
+@inline
+def _is_with_joints(found: Regions, constraint: ConstraintRef) -> bool:
+    return constraint.points == 0 or (found.has_heavy and _bears_on_joints(found.world[0], constraint))
+
+
+@inline
 def _connect(found: Regions, batch: Batch) -> None:
     w, regions = found.world[0], found.regions
     for k in range(batch.constraints):
         constraint = w.constraints[batch.first_constraint + k]
         a, b = constraint.a - batch.first_slot, constraint.b - batch.first_slot
-        if min(a, b) < 0 or (constraint.points and found.connection == BY_JOINTS):
+        if min(a, b) < 0 or (found.connection == BY_JOINTS and not _is_with_joints(found, constraint)):
             continue
         is_weak = found.connection == BY_LOAD and constraint.points > 0
         if not (is_weak and found.loads[k] <= STRONG * max(regions[a].load, regions[b].load)):
@@ -128,6 +151,8 @@ def _connect(found: Regions, batch: Batch) -> None:
 def find_regions(found: Regions, batch_index: int, connection: int) -> None:
     w, found.connection, found.batch, found.chosen.count = found.world[0], connection, batch_index, 0
     batch = w.batches[batch_index]
+    island = w.islands[max(batch.island, 0)]
+    found.has_heavy = island.heaviest > HEAVY * island.lightest
     reserve(found, "regions", batch.bodies)
     reserve(found, "next_constraints", batch.constraints)
     reserve(found, "loads", batch.constraints)
@@ -150,7 +175,7 @@ def find_regions(found: Regions, batch_index: int, connection: int) -> None:
         constraint = w.constraints[batch.first_constraint + k]
         root = regions[max(constraint.a, constraint.b) - batch.first_slot].parent
         other, region = min(constraint.a, constraint.b), regions[root]
-        is_wanted = constraint.points == 0 if connection == BY_JOINTS else region.excess > UNSOLVED_EXCESS
+        is_wanted = _is_with_joints(found, constraint) if connection == BY_JOINTS else region.excess > UNSOLVED_EXCESS
         if is_wanted and (other < 0 or regions[other - batch.first_slot].parent == root):
             found.next_constraints[k], region.first_constraint = region.first_constraint, k
             region.edges += counts_as_edge(w, constraint)

@@ -51,7 +51,7 @@ def aim_along_arcs(system: System) -> bool:
             source, row = group.rows[k], system.rows[first + k]
             row.excess = 0.0
             if is_read and source.kind == LOCK and row.lower < row.impulse < row.upper:
-                predicted = source.error_rate + row_error(system, row)
+                predicted = source.error_rate + row_error(system, row) + row.forgiven
                 row.excess = joint_error(w, source, reading) / w.h - limit_speed(w, source) - predicted
                 gapes |= abs(row.excess) * w.h > GAPE * (group.size if source.axis < 3 else 1.0)
         first += group.count

@@ -9,13 +9,14 @@ from __future__ import annotations
 from math import sqrt
 
 from ...jit.kernels import inline, kernel
-from ...jit.vectors import total
+from ...jit.vectors import dot, total
 from ...maths.algebra import clamp, largest
-from .newton import TOLERANCE, row_error
+from .newton import TOLERANCE, row_change, row_error
 from .system import ExactRow, System
 
 GIVE = 10.0  # the spring's stiffness, in the system's mass over h²
-LEVERAGE = 4.0  # impulses and speeds both this many times what the targets call for mean a toggle at dead centre
+AXLE = 10.0  # times that, for each body: the stiffness of the axes in a loop
+LEVERAGE = 4.0  # impulses and energy both this many times what the targets call for mean a toggle at dead centre
 
 
 @inline
@@ -23,6 +24,12 @@ def _inertia(system: System, row: ExactRow) -> float:
     """The row's effective mass, if its lighter body were as heavy as the whole system."""
     lighter = max(largest(system.unknowns[row.a].weight), largest(system.unknowns[row.b].weight)) ** 2
     return row.mass * max(system.mass * lighter, 1.0)
+
+
+@inline
+def _soften(system: System, row: ExactRow, share: float) -> None:
+    row.stiffness, row.base = min(share * GIVE * _inertia(system, row), row.stiffness), row.warm
+    system.is_factored = False
 
 
 @kernel
@@ -54,11 +61,31 @@ def may_conflict(system: System) -> bool:
 @kernel
 def is_at_dead_centre(system: System) -> bool:
     """There a small error asks for a turn so large that straight rows no longer hold."""
-    asked = 0.0
+    w, asked, changed, had = system.world[0], 0.0, 0.0, 0.0
     for index in range(system.row_count):
         row = system.rows[index]
         asked = max(asked, abs(row.target) * row.lever if row.is_rigid and row.impulse != 0 else 0.0)
-    return _has_surged(system, LEVERAGE * asked, False) and _greatest_change(system) > LEVERAGE * asked
+        changed -= 0.0 if row.is_rigid else row.impulse * row_change(system, row)  # the work of motors and springs
+    for place in range(system.body_count):
+        unknown = system.unknowns[place]
+        index = w.slot_bodies[unknown.slot]
+        own = unknown.change - unknown.given
+        changed, had = changed + total(own * own), had + 4 * total(unknown.given * unknown.given)
+        had += w.island_nodes[index].mass * dot(w.solver_bodies[index].velocity, w.solver_bodies[index].velocity)
+    # Twice the kinetic energy of the change, against that of the bodies and that which the targets call for.
+    return changed > 0.25 * had + LEVERAGE * system.mass * asked**2 and _has_surged(system, LEVERAGE * asked, False)
+
+
+@kernel
+def is_surging(system: System) -> bool:
+    """Whether the last round has added a good part of what all have, so that the next would too."""
+    last, whole = 0.0, 0.0
+    for index in range(system.row_count):
+        row = system.rows[index]
+        if row.is_rigid:
+            last = max(last, abs(row.stiffness * row_error(system, row)) * row.lever if row.impulse != 0 else 0.0)
+            whole = max(whole, abs(row.impulse - row.warm) * row.lever)
+    return last > 0.1 * whole
 
 
 @kernel
@@ -72,26 +99,25 @@ def forgive(system: System) -> None:
         # A row that is about to break keeps its error, unless that is only rounding.
         is_slight = abs(error) < TOLERANCE * row.size * row.looseness
         if row.impulse != 0 and (is_free or is_slight or not row.may_break):
-            row.target += error
+            row.target, row.forgiven = row.target + error, row.forgiven + error
             row.base = clamp(row.warm - GIVE * _inertia(system, row) * error, row.lower, row.upper)
         else:
             row.base = row.warm
 
 
 @kernel
-def soften_loops(system: System) -> None:
-    """In a loop, the axes of hinges and sliders may give a little, or the least misalignment would jam them."""
-    w, links = system.world[0], 0
+def ease_axles(system: System) -> None:
+    """Hinges and sliders in a loop would jam at the least misalignment. Eased, their axes only repeat each other."""
+    w, links, first = system.world[0], 0, 0
     for k in range(system.joint_constraints):
         joint = w.joints[w.groups[system.constraints[k].item].joint]
         links += joint.locks > 0 and joint.first_group == system.constraints[k].item
-    first = 0
     for k in range(system.joint_constraints if links >= system.body_count + system.is_held else 0):
         group = w.groups[system.constraints[k].item]
         for j in range(group.count if w.joints[group.joint].locks < 6 else 0):
             row = system.rows[first + j]
             if group.rows[j].axis >= 3 and row.is_rigid:
-                row.stiffness = min(GIVE * _inertia(system, row), row.stiffness)
+                _soften(system, row, AXLE * system.body_count)
         first += group.count
 
 
@@ -101,5 +127,4 @@ def soften(system: System, share: float) -> None:
     for index in range(system.row_count):
         row = system.rows[index]
         if row.is_rigid:
-            row.stiffness, row.base = min(share * GIVE * _inertia(system, row), row.stiffness), row.warm
-    system.is_factored = False
+            _soften(system, row, share)

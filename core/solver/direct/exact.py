@@ -17,7 +17,7 @@ from ...maths.lists import sort_by_key
 from ...world.bodies import DeltaVelocity
 from ...world.tolerances import SLOP, UNSOLVED_EXCESS
 from .arcs import aim_along_arcs
-from .conflicts import forgive, is_at_dead_centre, may_conflict, soften, soften_loops
+from .conflicts import ease_axles, forgive, is_at_dead_centre, is_surging, may_conflict, soften
 from .exact_rows import load_rows, note_split, read_deltas, unload_rows, write_deltas
 from .newton import (
     TOLERANCE,
@@ -35,7 +35,6 @@ from .system import ExactCone, ExactRow, System
 FIRST_ITERATIONS = 8
 ROUNDS = 4
 ARC_ROUNDS = 1
-PGS_LOOSENESS = 100.0
 SETTLED_FRICTION = 0.01  # the share by which a limit may still change
 UPSET = 2.0  # times the speed that is left; joints that change a velocity by more have undone the work of PGS
 
@@ -129,6 +128,8 @@ def _give_way(system: System) -> bool:
         row.base = row.impulse if row.is_rigid else row.base
     if not minimise(system):
         return False
+    if not is_surging(system):
+        return True
     forgive(system)
     return minimise(system)
 
@@ -221,7 +222,7 @@ def improve_warm_start(system: System, budget: int) -> bool:
         step_on_active_set(system)
     if may_conflict(system) or not find_descent(system) < 1e200:
         return False
-    unload_rows(system, 1.0)
+    unload_rows(system, False)
     return True
 
 
@@ -237,7 +238,7 @@ def solve_exactly(system: System, budget: int, is_part: bool) -> int:
     if not order_bodies(system, budget):
         return -1
     load_rows(system)
-    soften_loops(system)
+    ease_axles(system)
     if not w.is_projecting:
         if is_part:
             _start_from_pgs(system, w.deltas)
@@ -249,7 +250,7 @@ def solve_exactly(system: System, budget: int, is_part: bool) -> int:
             _note_upsets(system)
 
     factorisations = system.factorisations
-    wants_split = unload_rows(system, PGS_LOOSENESS if is_part and not w.is_projecting else 1.0)
+    wants_split = unload_rows(system, is_part and not w.is_projecting)
     if is_part:
         _start_from_pgs(system, w.split_deltas)
     if wants_split and not _split(system):

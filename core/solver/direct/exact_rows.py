@@ -21,7 +21,7 @@ from ...constraints.jacobian import Jacobian, contact_split_cap, contact_split_t
 from ...jit.kernels import inline, kernel
 from ...jit.records import Array, reserve, view
 from ...jit.vectors import Vec3, Vec6, dot, total
-from ...maths.algebra import HUGE, NULL, TINY, clamp, largest
+from ...maths.algebra import HUGE, NULL, TINY, clamp, largest, length
 from ...world.bodies import DeltaVelocity
 from ...world.contacts import Manifold
 from ...world.islands import ConstraintRef
@@ -33,7 +33,7 @@ from .system import ExactRow, System
 STIFFNESS = 1e8  # D K. Much less lets a cantilever sag; much more drowns a heavy chain in rounding
 SPLIT_STIFFNESS = 1e5  # lower, so that joints which contradict each other settle for a compromise
 STILL_TURN = 6e-5  # radians a step, from which the tolerances grow with a body's squared spin
-MOST_LOOSENESS = 300.0
+MOST_LOOSENESS, PGS_LOOSENESS = 300.0, 100.0
 FRICTION_STIFFNESS = 10.0  # times the island's mass over the lighter body's; more only adds iterations
 
 
@@ -43,7 +43,7 @@ def _begin_row(system: System, row: ExactRow, constraint_index: int, jacobian: J
     row.a = constraint.a if constraint.a >= 0 else system.body_count
     row.b = constraint.b if constraint.b >= 0 else system.body_count
     a, b = system.unknowns[row.a], system.unknowns[row.b]
-    row.edge, row.memory = system.constraint_edges[constraint_index], 1.0
+    row.edge, row.memory, row.forgiven = system.constraint_edges[constraint_index], 1.0, 0.0
     row.size, row.looseness = size, max(a.looseness, b.looseness)
     row.jacobian_a = Vec6(jacobian.direction * a.weight, jacobian.turn_a)
     row.jacobian_b = Vec6(-jacobian.direction * b.weight, jacobian.turn_b)
@@ -167,11 +167,21 @@ def _keep_contact(system: System, constraint: ConstraintRef, first_row: int, fir
         manifold.roll = in_world_axes(cone_impulse(system.rows, system.cones[first_cone + 1]), manifold.normal)
 
 
+@inline
+def _forget_impact(system: System, manifold: Manifold, first_row: int) -> None:
+    """An impact is over, but PGS would be slow to take its impulse back, and a heavy body would bounce."""
+    w, load, lasting = system.world[0], 0.0, TINY
+    for k in range(first_row, first_row + manifold.count):
+        load, lasting = load + system.rows[k].impulse, lasting + system.rows[k].warm
+    lasting += system.mass * length(w.gravity) * manifold.force_dt
+    manifold.force_dt *= clamp(load / lasting, 1.0, 1e6)
+
+
 @kernel
-def unload_rows(system: System, most_looseness: float) -> bool:
+def unload_rows(system: System, follows_pgs: bool) -> bool:
     """Keeps the results, and makes the rows those of the split impulse. Returns whether that has anything to do.
 
-    Joints that PGS has already moved are allowed a wider gap, by their looseness up to `most_looseness`.
+    Joints that PGS has already moved are allowed a wider gap.
     """
     w, constraints, index, cones, wants_split = (
         system.world[0],
@@ -187,6 +197,8 @@ def unload_rows(system: System, most_looseness: float) -> bool:
             manifold = w.manifolds[constraint.item]
             if not w.is_projecting:
                 _keep_contact(system, constraint, index, cones)
+                if follows_pgs and not system.joint_constraints:
+                    _forget_impact(system, manifold, index)
             a, b = values_of(w.solver_bodies[manifold.a]), values_of(w.solver_bodies[manifold.b])
             slop = SLOP * manifold.size / w.h + squeeze(w, manifold)
             cap = contact_split_cap(w, a, b, manifold)
@@ -200,7 +212,7 @@ def unload_rows(system: System, most_looseness: float) -> bool:
         group.is_exact = 1.0
         for k in range(group.count):
             source, row = group.rows[k], system.rows[index + k]
-            source.next_error_rate = source.error_rate + row_change(system, row) - row.target
+            source.next_error_rate = source.error_rate + row_change(system, row) - row.target + row.forgiven
             source.impulse = source.impulse if w.is_projecting else row.impulse
             cap, upper = source.split_cap, HUGE if source.split_cap > 0 else 0.0
             _aim_split(
@@ -210,7 +222,7 @@ def unload_rows(system: System, most_looseness: float) -> bool:
                 upper,
             )
             wanted = abs(row.target) if row.lower < 0 else row.target
-            wants_split |= wanted * w.h > JOINT_GAP * row.size * min(row.looseness, most_looseness)
+            wants_split |= wanted * w.h > JOINT_GAP * row.size * min(row.looseness, PGS_LOOSENESS if follows_pgs else 1.0)
         index += group.count
     system.cone_count, system.factorisations, system.is_factored = 0, 0, False
     stop_all(system)

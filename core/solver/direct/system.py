@@ -70,6 +70,7 @@ class ExactRow(Record):
     excess: float  # of a lock: how much more it will gape than the row foresees, over h
     end_gap: float  # of a contact: its gap at the step's end, over h, if no impulse acted
     warm: float  # the impulse with which the solve began
+    forgiven: float  # of its target, since other rows contradict it
     lever: float  # turns its error into a speed: 1, or a length for an angular row
     is_rigid: bool  # it is no spring or motor
     may_break: bool

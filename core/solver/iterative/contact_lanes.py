@@ -71,7 +71,7 @@ def load_contacts(pgs: PgsContext, lanes: LaneIndices) -> None:
         rows.target = least_speed(open_by, rebound, rate) - jacobian.speed
         wide.end_gaps[k] = gap * rate + jacobian.speed
         angular_a, angular_b = angular_a + jacobian.turn_a * impulse, angular_b + jacobian.turn_b * impulse
-        load, least = load + impulse, min(least, gap)
+        load, least = load + impulse, min(least, if_positive(filled - k, gap, 0.0))
     set_scales(w, shared.scales, a, b, size, least * manifold.is_projected / (size + TINY))
 
     centre, radius = pressure_patch(manifold)
