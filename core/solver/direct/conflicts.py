@@ -10,12 +10,14 @@ from math import sqrt
 
 from ...jit.kernels import inline, kernel
 from ...jit.vectors import dot, total
-from ...maths.algebra import clamp, largest
+from ...maths.algebra import TINY, clamp, largest
+from ...world.joints import LOCK
 from .newton import TOLERANCE, row_change, row_error
 from .system import ExactRow, System
 
 GIVE = 10.0  # the spring's stiffness, in the system's mass over h²
 AXLE = 10.0  # times that, for each body: the stiffness of the axes in a loop
+ALIGNED = 1e-4  # radians
 LEVERAGE = 4.0  # impulses and energy both this many times what the targets call for mean a toggle at dead centre
 
 
@@ -107,17 +109,26 @@ def forgive(system: System) -> None:
 
 @kernel
 def ease_axles(system: System) -> None:
-    """Hinges and sliders in a loop would jam at the least misalignment. Eased, their axes only repeat each other."""
-    w, links, first = system.world[0], 0, 0
+    """Hinges and sliders in a loop would jam at the least misalignment, with ever more stress between them.
+
+    So their axes are made softer, and forget their load sooner, the more they are out of line.
+    """
+    w, links, first, misalignment = system.world[0], 0, 0, TINY
     for k in range(system.joint_constraints):
-        joint = w.joints[w.groups[system.constraints[k].item].joint]
+        group = w.groups[system.constraints[k].item]
+        joint = w.joints[group.joint]
         links += joint.locks > 0 and joint.first_group == system.constraints[k].item
+        for j in range(group.count if joint.locks < 6 else 0):
+            is_axle = group.rows[j].axis >= 3 and group.rows[j].kind == LOCK
+            misalignment = max(misalignment, abs(group.rows[j].position_error) if is_axle else 0.0)
+    share = clamp(ALIGNED**2 / misalignment**2, 1.0 / AXLE / system.body_count, 1.0) * AXLE * system.body_count
     for k in range(system.joint_constraints if links >= system.body_count + system.is_held else 0):
         group = w.groups[system.constraints[k].item]
         for j in range(group.count if w.joints[group.joint].locks < 6 else 0):
             row = system.rows[first + j]
-            if group.rows[j].axis >= 3 and row.is_rigid:
-                _soften(system, row, AXLE * system.body_count)
+            if group.rows[j].axis >= 3 and group.rows[j].kind == LOCK:
+                row.warm = row.impulse = row.warm * (1 - min(misalignment / ALIGNED, 1.0) / 2)
+                _soften(system, row, share)
         first += group.count
 
 

@@ -222,7 +222,9 @@ def unload_rows(system: System, follows_pgs: bool) -> bool:
                 upper,
             )
             wanted = abs(row.target) if row.lower < 0 else row.target
-            wants_split |= wanted * w.h > JOINT_GAP * row.size * min(row.looseness, PGS_LOOSENESS if follows_pgs else 1.0)
+            wants_split |= wanted * w.h > JOINT_GAP * row.size * min(
+                row.looseness, PGS_LOOSENESS if follows_pgs else 1.0
+            )
         index += group.count
     system.cone_count, system.factorisations, system.is_factored = 0, 0, False
     stop_all(system)
