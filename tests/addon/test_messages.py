@@ -99,7 +99,7 @@ WARNINGS = {
     "to itself": lambda: joint("FIXED", *[cube()] * 2),
     "Choose the parent": lambda: joint("FIXED", cube(), part()),
     "only at the start": lambda: keyed(
-        joint("SLIDER", cube(), cube()), "rigid_body_constraint", "limit_lin_x_upper", {1: 1, 9: 2}
+        joint("SLIDER", cube(), cube()), "rigid_body_constraint", "disable_collisions", {1: True, 9: False}
     ),
     "critically damped": lambda: joint(
         "GENERIC_SPRING", cube(), cube(), spring_type="SPRING1", use_spring_x=True, spring_damping_x=1
