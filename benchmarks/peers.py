@@ -100,8 +100,10 @@ def rapier(scene: Scene, threads: int, hertz: int, tuned: bool) -> Outcome:
     }
     for joint in scene.joints:
         first, second = (_in_body_axes(scene.bodies[end], joint.position) for end in (joint.a, joint.b))
-        tie = builders[joint.angular.count(FREE)]().contacts_enabled(False).local_anchor1(first).local_anchor2(second)
-        world.impulse_joints.insert(handles[joint.a], handles[joint.b], tie.build(), True)
+        builder = (
+            builders[joint.angular.count(FREE)]().contacts_enabled(False).local_anchor1(first).local_anchor2(second)
+        )
+        world.impulse_joints.insert(handles[joint.a], handles[joint.b], builder.build(), True)
 
     def pose(handle: Any) -> Sequence[float]:
         body = world.rigid_bodies[handle]

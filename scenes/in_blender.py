@@ -38,12 +38,15 @@ def build(scene: Scene, substeps: int = 10) -> list[Any]:
     for body, member in zip(scene.bodies, objects):
         _set_body(member.rigid_body, body)
     for joint, empty in zip(scene.joints, empties):
-        tie = empty.rigid_body_constraint
-        tie.type = _JOINT_TYPES[joint.angular.count(FREE)]
-        tie.object1, tie.object2 = objects[joint.a], objects[joint.b]
+        constraint = empty.rigid_body_constraint
+        constraint.type = _JOINT_TYPES[joint.angular.count(FREE)]
+        constraint.object1, constraint.object2 = objects[joint.a], objects[joint.b]
         strength: Any = joint.strength
         if isfinite(strength):
-            tie.use_breaking, tie.breaking_threshold = True, strength / FPS / substeps  # an impulse in one substep
+            constraint.use_breaking, constraint.breaking_threshold = (
+                True,
+                strength / FPS / substeps,
+            )  # an impulse in one substep
     stage.frame_set(1)
     return objects
 
