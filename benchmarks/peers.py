@@ -100,9 +100,8 @@ def rapier(scene: Scene, threads: int, hertz: int, tuned: bool) -> Outcome:
     }
     for joint in scene.joints:
         first, second = (_in_body_axes(scene.bodies[end], joint.position) for end in (joint.a, joint.b))
-        builder = (
-            builders[joint.angular.count(FREE)]().contacts_enabled(False).local_anchor1(first).local_anchor2(second)
-        )
+        builder = builders[joint.angular.count(FREE)]().contacts_enabled(False)
+        builder = builder.local_anchor1(first).local_anchor2(second)
         world.impulse_joints.insert(handles[joint.a], handles[joint.b], builder.build(), True)
 
     def pose(handle: Any) -> Sequence[float]:

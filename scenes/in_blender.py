@@ -43,10 +43,8 @@ def build(scene: Scene, substeps: int = 10) -> list[Any]:
         constraint.object1, constraint.object2 = objects[joint.a], objects[joint.b]
         strength: Any = joint.strength
         if isfinite(strength):
-            constraint.use_breaking, constraint.breaking_threshold = (
-                True,
-                strength / FPS / substeps,
-            )  # an impulse in one substep
+            constraint.use_breaking = True
+            constraint.breaking_threshold = strength / FPS / substeps  # an impulse in one substep
     stage.frame_set(1)
     return objects
 
