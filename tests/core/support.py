@@ -16,6 +16,7 @@ G = 9.81
 CONVEX_KINDS = ["sphere", "capsule", "box", "hull", "shard", "cylinder", "cone"]
 KINDS = [*CONVEX_KINDS, "mesh", "compound"]
 FLOORS = ["box", "plane", "sheet"]
+FLAWS = ["sound", "flipped", "inside out", "holes", "loose shell"]
 
 
 @dataclass
@@ -41,6 +42,31 @@ def hull_mesh(points):
     a, b, c = points[hull.simplices.T]
     is_backwards = (np.cross(b - a, c - a) * hull.equations[:, :3]).sum(1) < 0
     return Mesh(points, np.where(is_backwards[:, None], hull.simplices[:, ::-1], hull.simplices))
+
+
+def lathe(profile, sides=24, outline=None):
+    """Sweeps (radius, height) pairs round Z, on a circle or a complex outline. A rising profile faces outwards."""
+    outline = np.exp(2j * np.pi * np.arange(sides) / sides) if outline is None else outline
+    radii, heights = np.transpose(profile)
+    rings = np.outer(radii, outline)
+    vertices = np.stack([rings.real, rings.imag, np.broadcast_to(heights[:, None], rings.shape)], -1)
+    index = np.pad(np.arange(rings.size).reshape(rings.shape), ((0, 0), (0, 1)), "wrap")
+    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
+    return Mesh(vertices.reshape(-1, 3), np.stack([a, b, c, a, c, d], -1).reshape(-1, 3))
+
+
+def flawed(mesh, flaw, rng):
+    """A convex mesh round the origin with one of `FLAWS`, and the same outline."""
+    vertices, triangles = mesh.vertices, mesh.triangles
+    if flaw in ("flipped", "inside out"):
+        is_flipped = rng.random((len(triangles), 1)) < (0.4 if flaw == "flipped" else 1)
+        triangles = np.where(is_flipped, triangles[:, ::-1], triangles)
+    elif flaw == "holes":
+        triangles = np.delete(triangles, rng.choice(len(triangles), 1 + len(triangles) // 50), 0)
+    elif flaw == "loose shell":  # open, and just under the surface
+        patch = triangles[vertices[triangles, 0].mean(1) > 0][:, ::-1] + len(vertices)
+        vertices, triangles = np.vstack([vertices, 0.95 * vertices]), np.vstack([triangles, patch])
+    return Mesh(vertices, triangles)
 
 
 def sample(kind, rng, size=1.0):
@@ -78,6 +104,18 @@ def any_rotation(rng):
 
 def about(axis, angle):
     return Rotation.from_rotvec(np.array(axis, float) * angle).as_quat(scalar_first=True)
+
+
+def turned(scene, vector):
+    """Turns a scene without keys about the origin, gravity and all."""
+    turn = Rotation.from_rotvec(vector)
+    for item in [*scene.bodies, *scene.joints]:
+        item.position = turn.apply(item.position)
+        item.rotation = (turn * Rotation.from_quat(item.rotation, scalar_first=True)).as_quat(scalar_first=True)
+    for body in scene.bodies:
+        body.velocity, body.spin = turn.apply([body.velocity, body.spin])
+    scene.gravity = turn.apply(scene.gravity)
+    return scene
 
 
 def matrices(quaternions):

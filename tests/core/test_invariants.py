@@ -1,0 +1,113 @@
+"""What must hold in any scene, tried on seeded ones with flawed meshes, loops of joints, limits and keyed bodies."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cairn.core import FREE, LOCKED, Axis, Body, Box, Capsule, Cone, Cylinder, Joint, Keyed, Scene, Sphere, simulate
+from cairn.scenes.measures import joint_gaps
+from cairn.scenes.parts import DAMPING
+from cairn.tests.core.support import (
+    CONVEX_KINDS,
+    FLAWS,
+    G,
+    about,
+    any_rotation,
+    corners,
+    energy,
+    flawed,
+    hull_mesh,
+    matrices,
+    sample,
+)
+
+SEEDS = range(12)
+ROOM = np.array([1.5, 1.5, 2.5])  # half extents, in sizes
+
+
+def boxed(rng, size, count=6, **settings):
+    """Shapes thrown about in a hollow mesh, which comes last. Also returns their `Sample`s."""
+    items = [sample(rng.choice(CONVEX_KINDS) if k % 3 == 2 else "mesh", rng, size) for k in range(count)]
+    bodies = []
+    for item, cell in zip(items, np.ndindex(2, 2, 2)):
+        shape = flawed(item.shape, rng.choice(FLAWS), rng) if hasattr(item.shape, "triangles") else item.shape
+        body = Body(shape, position=(np.array(cell) - 0.5) * (1.5, 1.5, 2) * size, rotation=any_rotation(rng))
+        if isinstance(shape, Box | Cylinder | Cone | Capsule):
+            body.rotation = about((0, 0, 1), 0.2)  # so that its corners fit the cell
+        body.velocity, body.spin = rng.normal(size=3) * 3 * size, rng.normal(size=3) * 3
+        bodies.append(replace(body, mass=10 ** rng.uniform(-1, 1), **settings))
+    room = Body(flawed(hull_mesh(corners(ROOM * size)), rng.choice(FLAWS[:3]), rng), mass=0, restitution=1)
+    return Scene(bodies=[*bodies, room], gravity=(0, 0, -G * size), frames=36), items
+
+
+def linkage(rng, size, has_limits, **settings):
+    """A ring of bodies that hangs from a post, let go from rest. Its hinges are parallel, or mixed with ball joints."""
+    count, is_planar, plane = rng.integers(4, 8), rng.random() < 0.5, any_rotation(rng)
+    angles = (np.arange(count) + rng.uniform(-0.3, 0.3, count)) * 2 * np.pi / count
+    pins = np.column_stack([np.cos(angles), np.sin(angles), rng.normal(size=count) / 5]) @ matrices(plane).T * 2 * size
+    bodies, joints = [], []
+    for k, pin in enumerate(pins):
+        shape = sample(rng.choice(["box", "hull", "mesh"]), rng, size).shape
+        body = Body(shape, position=(pin + pins[k - 1]) / 2, rotation=any_rotation(rng), layers=0, **settings)
+        bodies.append(replace(body, mass=10 ** rng.uniform(0, 1) * (k > 0)))
+        axes = [Axis(lower=-rng.uniform(0.1, 2), upper=rng.uniform(0.1, 2)) if has_limits else FREE for _ in range(3)]
+        is_hinge = is_planar or k == 0
+        axes[:2] = (LOCKED, LOCKED) if is_hinge else axes[:2]
+        rotation = plane if is_planar else any_rotation(rng)
+        joints.append(Joint(k, (k + 1) % count, position=pin, rotation=rotation, angular=tuple(axes)))
+    return Scene(bodies=bodies, joints=joints, gravity=(0, 0, -G * size), frames=72)
+
+
+def seeded(seed):
+    rng = np.random.default_rng(seed)
+    return rng, rng.choice([0.05, 1.0, 20.0])
+
+
+def relative_energy(scene, motion, size):
+    """In units of the work that lifts everything by one size."""
+    energies = energy(scene, motion)
+    return (energies - energies[0]) / (sum(body.mass for body in scene.bodies) * G * size**2)
+
+
+def growth(energies):
+    return (energies - np.minimum.accumulate(energies)).max()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_meshes_that_bounce_gain_no_energy(seed):
+    rng, size = seeded(seed)
+    scene, _ = boxed(rng, size, restitution=rng.choice([0, 0.7]), friction=rng.choice([0, 0.6]))
+    assert growth(relative_energy(scene, simulate(scene), size)) < 0.02
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_free_loop_keeps_its_energy(seed):
+    rng, size = seeded(seed)
+    scene = linkage(rng, size, has_limits=False)
+    motion = simulate(scene)
+    assert np.ptp(motion.position, axis=0).max() > 0.05 * size
+    assert np.abs(relative_energy(scene, motion, size)).max() < 0.05
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_frictionless_elastic_bounces_keep_their_energy(seed):
+    rng, size = seeded(seed)
+    scene, _ = boxed(rng, size, count=3, restitution=1, friction=0)
+    assert np.abs(relative_energy(scene, simulate(scene), size)).max() < 0.1
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("reach", [0, 15])
+def test_a_loop_is_reported_if_and_only_if_a_keyed_body_tears_it_open(seed, reach):
+    rng, size = seeded(seed)
+    scene = linkage(rng, size, has_limits=True, **DAMPING)
+    held, hand = scene.bodies[2].position, len(scene.bodies)
+    keys = Keyed(held + np.outer(np.linspace(0, reach * size, 25), matrices(any_rotation(rng))[0]))
+    scene.bodies.append(Body(Sphere(size), position=keys, mass=0, animated=True, layers=0))
+    scene.joints.append(Joint(2, hand, position=held, angular=(FREE, FREE, FREE)))
+    motion = simulate(scene)
+    opened = joint_gaps(motion, scene)[-1] / size
+    named = {body for note in motion.notes if note.level == "WARNING" for body in note.bodies}
+    assert opened.max() > 1 if reach else opened.max() < 0.01 and not named
+    assert all({joint.a, joint.b} & named for joint, gap in zip(scene.joints, opened) if gap > 0.2)
