@@ -1,11 +1,28 @@
 """What must hold in any scene, tried on seeded ones with flawed meshes, loops of joints, limits and keyed bodies."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
 
-from cairn.core import FREE, LOCKED, Axis, Body, Box, Capsule, Cone, Cylinder, Joint, Keyed, Scene, Sphere, simulate
+from cairn.core import (
+    FREE,
+    LOCKED,
+    Axis,
+    Body,
+    Box,
+    Capsule,
+    Compound,
+    Cone,
+    Cylinder,
+    Joint,
+    Keyed,
+    Part,
+    Scene,
+    Sphere,
+    simulate,
+)
 from cairn.scenes.measures import joint_gaps
 from cairn.scenes.parts import DAMPING
 from cairn.tests.core.support import (
@@ -20,15 +37,17 @@ from cairn.tests.core.support import (
     hull_mesh,
     matrices,
     sample,
+    separation,
 )
 
 SEEDS = range(12)
+ROOMS = [("slabs", False)]
 ROOM = np.array([1.5, 1.5, 2.5])  # half extents, in sizes
 
 
-def boxed(rng, size, count=6, **settings):
-    """Shapes thrown about in a hollow mesh, which comes last. Also returns their `Sample`s."""
-    items = [sample(rng.choice(CONVEX_KINDS) if k % 3 == 2 else "mesh", rng, size) for k in range(count)]
+def boxed(rng, size, count=6, walls="mesh", has_meshes=True, **settings):
+    """Shapes thrown about in a room, which comes last. Also returns their `Sample`s."""
+    items = [sample("mesh" if has_meshes and k % 3 < 2 else rng.choice(CONVEX_KINDS), rng, size) for k in range(count)]
     bodies = []
     for item, cell in zip(items, np.ndindex(2, 2, 2)):
         shape = flawed(item.shape, rng.choice(FLAWS), rng) if hasattr(item.shape, "triangles") else item.shape
@@ -38,7 +57,20 @@ def boxed(rng, size, count=6, **settings):
         body.velocity, body.spin = rng.normal(size=3) * 3 * size, rng.normal(size=3) * 3
         bodies.append(replace(body, mass=10 ** rng.uniform(-1, 1), **settings))
     room = Body(flawed(hull_mesh(corners(ROOM * size)), rng.choice(FLAWS[:3]), rng), mass=0, restitution=1)
+    if walls == "slabs":
+        offsets = np.vstack([np.diag(ROOM + 0.1), -np.diag(ROOM + 0.1)]) * size
+        room.shape = Compound(
+            [Part(Box(np.where(offset, 0.1, ROOM + 0.2) * size), position=offset) for offset in offsets]
+        )
     return Scene(bodies=[*bodies, room], gravity=(0, 0, -G * size), frames=36), items
+
+
+def clouds(items, motion):
+    """Each shape's points in the room's axes: (frame, point, 3)."""
+    axes = matrices(motion.rotation)
+    for k, item in enumerate(items):
+        offset = motion.position[:, k] - motion.position[:, -1]
+        yield (offset[:, None] + item.points @ axes[:, k].swapaxes(1, 2)) @ axes[:, -1]
 
 
 def linkage(rng, size, has_limits, **settings):
@@ -95,6 +127,31 @@ def test_frictionless_elastic_bounces_keep_their_energy(seed):
     rng, size = seeded(seed)
     scene, _ = boxed(rng, size, count=3, restitution=1, friction=0)
     assert np.abs(relative_energy(scene, simulate(scene), size)).max() < 0.1
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("walls", "has_meshes"), ROOMS)
+def test_nothing_crosses_a_surface_in_a_shaken_box(seed, walls, has_meshes):
+    rng, size = seeded(seed)
+    scene, items = boxed(rng, size, walls=walls, has_meshes=has_meshes)
+    time, axis, room = np.arange(37) / 24, matrices(any_rotation(rng))[0], scene.bodies[-1]
+    room.position = Keyed(size * rng.uniform(0.5, 1.5, 3) * np.sin(np.outer(time, rng.uniform(3, 12, 3))))
+    room.rotation, room.animated = Keyed([about(axis, angle) for angle in time * rng.uniform(1, 8)]), True
+    points = list(clouds(items, simulate(scene)))
+    beyond = max((np.abs(cloud) + item.radius - ROOM * size).max() for cloud, item in zip(points, items))
+    assert abs(beyond) < 0.02 * size
+    for a, b in combinations(range(len(items)), 2):
+        if len(items[a].points) + len(items[b].points) > 8 and max(len(items[a].points), len(items[b].points)) > 2:
+            assert separation(points[a][-1], points[b][-1])[0] - items[a].radius - items[b].radius > -0.02 * size
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("walls", "has_meshes"), ROOMS)
+def test_a_damped_pile_comes_to_rest(seed, walls, has_meshes):
+    rng, size = seeded(seed)
+    scene, _ = boxed(rng, size, walls=walls, has_meshes=has_meshes, rolling_resistance=0.05, **DAMPING)
+    motion = simulate(replace(scene, frames=240))
+    assert not motion.velocity[-1].any() and not motion.spin[-1].any()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
