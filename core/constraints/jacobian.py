@@ -25,6 +25,7 @@ class SolverValues(NamedTuple):
     spin: Vec3
     force_dt: float
     height: float
+    give: float
 
 
 class Jacobian(NamedTuple):
@@ -43,6 +44,7 @@ def values_of(solver_body: SolverBody) -> SolverValues:
         solver_body.spin,
         solver_body.force_dt,
         solver_body.height,
+        solver_body.give,
     )
 
 

@@ -104,8 +104,8 @@ def _note_return(w: World, joint: JointState, reading: Reading) -> None:
 def _last_speed(w: World, joint: JointState, row: Row, reading: Reading, a: SolverValues, b: SolverValues) -> float:
     """J v before this step's forces."""
     first, second = w.bodies[joint.a], w.bodies[joint.b]
-    was_a = SolverValues(a.sqrt_inv_inertia, a.inverse_mass, first.velocity, first.spin, a.force_dt, a.height)
-    was_b = SolverValues(b.sqrt_inv_inertia, b.inverse_mass, second.velocity, second.spin, b.force_dt, b.height)
+    was_a = SolverValues(a.sqrt_inv_inertia, a.inverse_mass, first.velocity, first.spin, a.force_dt, a.height, a.give)
+    was_b = SolverValues(b.sqrt_inv_inertia, b.inverse_mass, second.velocity, second.spin, b.force_dt, b.height, b.give)
     return joint_jacobian(row, reading, was_a, was_b).speed
 
 

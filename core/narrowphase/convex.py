@@ -45,6 +45,7 @@ class Convex(Record):
     deforms: bool
     winding: float  # of a mesh against a mesh: turns its triangles' normals to the other one; 0 if that is not known
     is_closed: bool
+    is_container: bool  # the other one is inside it
     basis: Mat3
     position: Vec3
     centre: Vec3  # of the body's mass

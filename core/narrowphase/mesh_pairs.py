@@ -12,12 +12,13 @@ from ..jit.vectors import Vec3, cross, dot
 from ..maths.algebra import HUGE, NULL, Mat3, length, unit
 from ..maths.tree import Walk, begin_walk, next_overlap
 from ..shapes.geometry import Shapes
+from ..world.contacts import Pair
 from ..world.tolerances import SLOP
 from ..world.world import World
 from .clip import record_contact
 from .convex import Convex, mesh_vertex, take_triangle
 from .features import triangle_normal
-from .mesh_sides import find_sides, is_clear, pierces
+from .mesh_sides import find_sides, is_inside_both, pierces
 from .patches import Patches
 from .separation import GjkState
 from .sweep import Sweep, pose_both
@@ -82,18 +83,18 @@ def _is_in_reach(w: World, e: GjkState, limits: _Limits, on_a: Vec3, normal: Vec
 
 
 @inline
-def _is_inside_both(shapes: Shapes, e: GjkState, on_a: Vec3, on_b: Vec3, facing_a: float, facing_b: float) -> bool:
+def _has_sunk(w: World, e: GjkState, on_a: Vec3, on_b: Vec3, facing_a: float, facing_b: float) -> bool:
     """A facing is positive where the outside of that mesh looks at the other."""
-    return max(facing_a, facing_b) > 0 and min(facing_a, facing_b) > -LEAN and is_clear(shapes, e, on_a, on_b)
+    return max(facing_a, facing_b) > 0 and min(facing_a, facing_b) > -LEAN and is_inside_both(w, e, on_a, on_b)
 
 
 @kernel
 def _vertex_has_cut(shapes: Shapes, mesh: Convex, vertex: int, other: Convex) -> bool:
-    """Whether one of its edges passes through the other's triangle, or near that through its plane."""
+    """Whether one of its edges passes through the other's triangle."""
     point = mesh_vertex(shapes, mesh, vertex)
     for half_edge in range(shapes.first_half_edge[vertex], shapes.first_half_edge[vertex + 1]):
         way = mesh_vertex(shapes, mesh, shapes.half_edges[half_edge].vertex) - point
-        if pierces(point, way, other.corners[0], other.corners[1], other.corners[2], 0.1):
+        if pierces(point, way, other.corners[0], other.corners[1], other.corners[2], ON_RIM):
             return True
     return False
 
@@ -172,7 +173,7 @@ def _vertices_on_face(w: World, e: GjkState, found: Patches, limits: _Limits, of
             if separation < 0 and not (separation > -limits.slop and other_facing + facing > 0):
                 is_real = separation >= -limits.deepest and (
                     _vertex_has_cut(shapes, mesh, vertex, other)
-                    or _is_inside_both(shapes, e, point, foot, facing, other_facing)
+                    or _has_sunk(w, e, point, foot, facing, other_facing)
                 )
                 if not is_real:
                     continue
@@ -231,7 +232,7 @@ def _edges_on_edges(w: World, e: GjkState, found: Patches, limits: _Limits) -> N
                     is_real = separation >= -limits.deepest and (
                         _edge_has_cut(shapes, e.a, i, e.b, j)
                         or _edge_has_cut(shapes, e.b, j, e.a, i)
-                        or _is_inside_both(shapes, e, on_a, on_a - normal * separation, facing_a, facing_b)
+                        or _has_sunk(w, e, on_a, on_a - normal * separation, facing_a, facing_b)
                     )
                     if not is_real:
                         continue
@@ -270,7 +271,7 @@ def _meet_triangles(w: World, e: GjkState, found: Patches, limits: _Limits) -> b
 
 
 @kernel
-def collide_meshes(w: World, e: GjkState, sweep: Sweep, found: Patches, room: float) -> float:
+def collide_meshes(w: World, pair: Pair, e: GjkState, sweep: Sweep, found: Patches, room: float) -> float:
     """Looks `room` beyond a's path. Returns a distance that no pair of triangles is within.
 
     A fast pair is taken through the step in strides, up to the first in which it hits.
@@ -279,7 +280,7 @@ def collide_meshes(w: World, e: GjkState, sweep: Sweep, found: Patches, room: fl
     strides = min(int((length(sweep.travel) + sweep.turning) / (STRIDE * e.size)) + 1, MOST_STRIDES)
     limits.widest, limits.deepest, limits.slop = e.a.padding + e.b.padding + room, DEEPEST * e.size, SLOP * e.size
     limits.travel, limits.turning, limits.has_hit = sweep.travel / strides, sweep.turning / strides, False
-    find_sides(w, e)
+    find_sides(w, pair, e)
     for stride in range(strides):
         limits.seconds, limits.strides_left = w.h / strides, strides - stride
         if stride:

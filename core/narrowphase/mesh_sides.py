@@ -11,12 +11,14 @@ from ..jit.vectors import Vec3, cross, dot
 from ..maths.algebra import NULL, Mat3, apply, apply_transposed, largest, unit
 from ..maths.tree import Walk, begin_walk, next_overlap
 from ..shapes.geometry import Shapes
+from ..world.contacts import Pair
 from ..world.world import World
 from .convex import Convex, mesh_vertex
 from .separation import GjkState
 from .triangles import box_in_mesh, mesh_nodes
 
 VOTES = 5  # vertices that decide whether one mesh is inside another; one may disagree, as its ray may find a hole
+INSET = 0.05  # of their way to its middle, as those that it stands on have sunk in a little
 
 
 @kernel
@@ -51,27 +53,39 @@ def _crossings(shapes: Shapes, mesh: Convex, start: Vec3, way: Vec3, is_any_enou
 
 
 @inline
-def is_clear(shapes: Shapes, e: GjkState, on_a: Vec3, on_b: Vec3) -> bool:
-    """Whether no surface lies between two points."""
-    start, way = on_a + (on_b - on_a) * 0.1, (on_b - on_a) * 0.8
-    return not (_crossings(shapes, e.a, start, way, True) or _crossings(shapes, e.b, start, way, True))
+def _encloses(w: World, mesh: Convex, point: Vec3) -> bool:
+    way = unit(apply(mesh.basis, Vec3(1.0, 0.0013, 0.0021)))  # askew, to miss the edges
+    return _crossings(w.shapes[0], mesh, point, way * (2.1 * w.parts[mesh.part].radius), False) != 0
+
+
+@kernel
+def is_inside_both(w: World, e: GjkState, on_a: Vec3, on_b: Vec3) -> bool:
+    """Of the way between two points: it crosses neither mesh, and lies in each that has an inside."""
+    shapes, start, way = w.shapes[0], on_a + (on_b - on_a) * 0.1, (on_b - on_a) * 0.8
+    if _crossings(shapes, e.a, start, way, True) or _crossings(shapes, e.b, start, way, True):
+        return False
+    for mesh in (e.a, e.b):
+        if mesh.winding and _encloses(w, mesh, start + way * 0.5) == mesh.is_container:
+            return False
+    return True
 
 
 @inline
-def _is_enclosed(w: World, inner: Convex, outer: Convex) -> bool:
+def _is_enclosed(w: World, inner: Convex, outer: Convex, most_outside: int) -> bool:
     shapes, part, axes, outside = w.shapes[0], w.parts[outer.part], w.bodies[outer.body].axes, 0
-    way = unit(apply(outer.basis, Vec3(1.0, 0.0013, 0.0021))) * (2.1 * part.radius)  # askew, to miss the edges
+    middle = inner.centre + apply(w.bodies[inner.body].axes, w.parts[inner.part].middle)
     for k in range(VOTES):
         point = mesh_vertex(shapes, inner, inner.first_vertex + k * inner.vertex_count // VOTES)
+        point += (middle - point) * INSET
         is_in_box = largest(abs(apply_transposed(axes, point - outer.centre) - part.centre) - part.half) < 0
-        outside += not (is_in_box and _crossings(shapes, outer, point, way, False))
-        if outside > 1:
+        outside += not (is_in_box and _encloses(w, outer, point))
+        if outside > most_outside:
             return False
     return True
 
 
 @kernel
-def find_sides(w: World, e: GjkState) -> None:
+def find_sides(w: World, pair: Pair, e: GjkState) -> None:
     """A mesh is hollow, so the larger one may hold the other."""
     for mesh in (e.a, e.b):
         geometry, handedness = (
@@ -79,5 +93,8 @@ def find_sides(w: World, e: GjkState) -> None:
             dot(cross(mesh.basis.x, mesh.basis.y), mesh.basis.z),
         )
         mesh.winding, mesh.is_closed = geometry.winding if handedness > 0 else -geometry.winding, geometry.is_closed
-    if e.b.winding and _is_enclosed(w, e.a, e.b):
+    most_outside = VOTES - 1 if pair.is_contained and not pair.is_new else 1
+    pair.is_contained = e.b.winding != 0 and _is_enclosed(w, e.a, e.b, most_outside)
+    e.a.is_container, e.b.is_container = False, pair.is_contained
+    if e.b.is_container:
         e.b.winding = -e.b.winding

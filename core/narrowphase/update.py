@@ -72,7 +72,7 @@ def _collide(w: World, index: int, has_stepped: bool) -> bool:
     else:
         room = sweep.margin + reuse if pair.manifold_count else max(MESH_ROOM * e.size, sweep.margin)
         if e.a.kind == MESH:
-            clearance = collide_meshes(w, e, sweep, found, room)
+            clearance = collide_meshes(w, pair, e, sweep, found, room)
         else:
             clearance = collide_triangles(w, pair, e, sweep, found, room)
         slack = min(max(clearance - margin, margin), reuse if found.count else HUGE)
@@ -148,7 +148,8 @@ def update_pair(w: World, index: int) -> bool:
     is_out_of_step = (a.is_moving and a.tick != w.tick) or (b.is_moving and b.tick != w.tick)
     is_tested = is_out_of_step or (pair.manifold_count > 0 and max(moves_a, moves_b) > 1) or is_due(w, pair, a, b)
     seconds = max(a.duration * moves_a, b.duration * moves_b)
-    if is_tested and not _collide(w, index, seconds > 0):
+    has_stepped = a.duration * moves_a * a.is_free + b.duration * moves_b * b.is_free > 0
+    if is_tested and not _collide(w, index, has_stepped):
         return False
     if is_out_of_step:
         pair.slack = -1.0

@@ -77,7 +77,7 @@ class RowTable(Record):
 @inline
 def _unscaled() -> SolverValues:
     """At rest and of unit inertia, so that a line is J itself."""
-    return SolverValues(Mat3(X_AXIS, Y_AXIS, Z_AXIS), NULL, NULL, NULL, 0.0, 0.0)
+    return SolverValues(Mat3(X_AXIS, Y_AXIS, Z_AXIS), NULL, NULL, NULL, 0.0, 0.0, 0.0)
 
 
 @inline

@@ -118,9 +118,9 @@ def _follow_pgs(w: World, scratch: SolverScratch, index: int, connection: int) -
 
 
 @inline
-def _is_unsolved(w: World, batch: Batch, connection: int) -> bool:
+def _is_unsolved(w: World, batch: Batch) -> bool:
     for slot in range(batch.first_slot, batch.first_slot + batch.bodies):
-        if severity(w.slot_errors[slot], connection) > UNSOLVED_EXCESS:
+        if severity(w.slot_errors[slot], batch) > UNSOLVED_EXCESS:
             return True
     return False
 
@@ -137,11 +137,12 @@ def _solve(w: World, scratch: SolverScratch, index: int, is_shared: bool) -> Non
     solve_by_pgs(scratch.pgs, batch)
     if batch.island >= 0 and w.islands[batch.island].is_cold and not w.is_projecting:
         _start_cold(w, scratch, batch)
+    is_wanted_whole = not is_tried and batch.constraints <= HARD_BUDGET and _is_unsolved(w, batch)
     if batch.island >= 0 and w.islands[batch.island].joint_constraints:
         _follow_pgs(w, scratch, index, BY_JOINTS)
-    if not is_tried and batch.constraints <= HARD_BUDGET and _is_unsolved(w, batch, BY_ANY):
+    if is_wanted_whole:
         _follow_pgs(w, scratch, index, BY_ANY)
-    if batch.island >= 0 and _is_unsolved(w, batch, BY_LOAD):
+    if batch.island >= 0 and _is_unsolved(w, batch):
         _follow_pgs(w, scratch, index, BY_LOAD)
 
 

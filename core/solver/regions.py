@@ -23,10 +23,10 @@ STRONG = 0.1  # of the greatest load on any contact of either body
 
 # Block products that a factorisation may cost.
 BUDGET_FOR_EACH_BODY = 4  # a chain needs 3
-HARD_BUDGET = 2000  # more for joints; and for contacts at most, as PGS has failed by more
-BUDGET_BY_EXCESS = 0.5
+HARD_BUDGET = 2000  # more for joints, or where PGS has failed by far
+HARD_EXCESS = 1e5  # which this is
 HEAVY = 10.0  # times the mass of what it touches
-ROUGH = 1.0  # slops a step
+ROUGH = 3.0  # slops a step
 QUICK = 3  # factorisations
 
 
@@ -76,16 +76,14 @@ def note_cost(w: World, island: Island, factorisations: int) -> None:
 
 
 @inline
-def severity(error: SlotError, connection: int) -> float:
-    """A whole island is worth solving exactly for a large change alone: that may take a thin body through a wall."""
-    return max(error.excess, error.change * (UNSOLVED_EXCESS / ROUGH) if connection == BY_ANY else 0.0)
+def severity(error: SlotError, batch: Batch) -> float:
+    """A small island is worth solving exactly for a large change alone: that may take a thin body through a wall."""
+    return max(error.excess, error.change * (UNSOLVED_EXCESS / ROUGH) if batch.island < 0 else 0.0)
 
 
 @inline
 def _budget(found: Regions, region: Region) -> int:
-    if found.connection == BY_JOINTS:
-        return budget_of(region.bodies, True)
-    return budget_of(region.bodies, False) + int(min(region.excess * BUDGET_BY_EXCESS, HARD_BUDGET))
+    return budget_of(region.bodies, found.connection == BY_JOINTS or region.excess > HARD_EXCESS)
 
 
 @inline
@@ -169,7 +167,7 @@ def find_regions(found: Regions, batch_index: int, connection: int) -> None:
         region = regions[regions[body].parent]
         region.bodies, region.excess = (
             region.bodies + 1,
-            max(region.excess, severity(w.slot_errors[batch.first_slot + body], connection)),
+            max(region.excess, severity(w.slot_errors[batch.first_slot + body], batch)),
         )
     for k in range(batch.constraints):
         constraint = w.constraints[batch.first_constraint + k]

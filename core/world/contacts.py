@@ -42,6 +42,7 @@ class Pair(Record):
     is_parting: bool  # they were joined inside each other, and do not touch until they have come apart
     is_new: bool  # not yet tested
     has_initial_overlap: bool  # they have overlapped since they were placed
+    is_contained: bool  # mesh a was inside mesh b at the last test
     is_curving: bool  # its manifolds may have a `turning`
     has_axis: bool  # only motion along `axis` uses up the slack
     part_a: int  # -1 in an unused pair

@@ -10,7 +10,7 @@ from math import sqrt
 
 from ...jit.kernels import inline, kernel
 from ...jit.vectors import dot, total
-from ...maths.algebra import TINY, clamp, largest
+from ...maths.algebra import TINY, clamp, largest, length
 from ...world.joints import LOCK
 from .newton import TOLERANCE, row_change, row_error
 from .system import ExactRow, System
@@ -111,7 +111,8 @@ def forgive(system: System) -> None:
 def ease_axles(system: System) -> None:
     """Hinges and sliders in a loop would jam at the least misalignment, with ever more stress between them.
 
-    So their axes are made softer, and forget their load sooner, the more they are out of line.
+    So their axes are made softer, and forget their load sooner, the more they are out of line. Their anchors forget
+    as they turn.
     """
     w, links, first, misalignment = system.world[0], 0, 0, TINY
     for k in range(system.joint_constraints):
@@ -124,8 +125,11 @@ def ease_axles(system: System) -> None:
     share = clamp(ALIGNED**2 / misalignment**2, 1.0 / AXLE / system.body_count, 1.0) * AXLE * system.body_count
     for k in range(system.joint_constraints if links >= system.body_count + system.is_held else 0):
         group = w.groups[system.constraints[k].item]
+        turn = (length(w.solver_bodies[group.a].spin) + length(w.solver_bodies[group.b].spin)) * w.h
         for j in range(group.count if w.joints[group.joint].locks < 6 else 0):
             row = system.rows[first + j]
+            if group.rows[j].axis < 3 and group.rows[j].kind == LOCK:
+                row.warm = row.impulse = row.warm * (1 - min(2 * turn, 0.5))
             if group.rows[j].axis >= 3 and group.rows[j].kind == LOCK:
                 row.warm = row.impulse = row.warm * (1 - min(misalignment / ALIGNED, 1.0) / 2)
                 _soften(system, row, share)

@@ -16,7 +16,7 @@ from ...constraints.contacts import (
     rolling_cone,
     within,
 )
-from ...constraints.jacobian import contact_split_cap, contact_split_target, coupling, squeeze, values_of, warm_scale
+from ...constraints.jacobian import contact_split_cap, contact_split_target, coupling, values_of, warm_scale
 from ...jit.kernels import inline, kernel
 from ...jit.vectors import Vec3, dot, if_positive
 from ...maths.algebra import HUGE, TINY
@@ -58,7 +58,11 @@ def load_contacts(pgs: PgsContext, lanes: LaneIndices) -> None:
     shared, scale = wide.shared, warm_scale(w, a, b, manifold)
     shared.normal, shared.inverse_mass_a, shared.inverse_mass_b = normal, a.inverse_mass, b.inverse_mass
     wide.slop, wide.split_cap = size * (SLOP * rate), contact_split_cap(w, a, b, manifold)
-    if not w.is_projecting:
+    wide.give, wide.held_load = max(a.give, b.give), size * 0.0
+    if w.is_projecting:
+        for k in range(lanes.points):
+            wide.held_load += manifold.points[k].impulse
+    else:
         manifold.force_dt = max(a.force_dt, b.force_dt)
     for k in range(lanes.points):
         point, rows = manifold.points[k], wide.points[k]
@@ -149,9 +153,10 @@ def unload_contacts(pgs: PgsContext, lanes: LaneIndices, errors: LaneErrors) -> 
     w, wide = pgs.world[0], pgs.contacts[lanes.wide]
     manifold, a, b = w.manifolds[lanes.items], w.deltas[lanes.a], w.deltas[lanes.b]
     parting, angular_a, angular_b = dot(wide.shared.normal, a.linear - b.linear), a.angular, b.angular
+    load = wide.held_load
     for k in range(0 if w.is_projecting else lanes.points):
-        manifold.points[k].impulse = wide.points[k].impulse
-    wanted, slop = wide.slop * 0.0, wide.slop + squeeze(w, manifold)
+        manifold.points[k].impulse, load = wide.points[k].impulse, load + wide.points[k].impulse
+    wanted, slop = wide.slop * 0.0, wide.slop + load * wide.give
     for k in range(lanes.points):
         rows = wide.points[k]
         speed = parting + dot(rows.turn_a, angular_a) + dot(rows.turn_b, angular_b)

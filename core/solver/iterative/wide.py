@@ -85,6 +85,8 @@ class WideContact(Record):
     end_gaps: Annotated[Array[Lanes], MAX_POINTS]  # the gap at the step's end, over h, if no impulse acted
     slop: Lanes  # over h
     split_cap: Lanes
+    give: Lanes  # as in `squeeze`
+    held_load: Lanes  # in a projection, which has no impulses of its own, the last step's
 
 
 class JointRows(Record):
