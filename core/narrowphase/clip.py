@@ -6,7 +6,7 @@ from ..jit.kernels import inline, kernel
 from ..jit.records import local
 from ..jit.vectors import Vec3, cross, dot
 from ..maths.algebra import HUGE, NULL, apply, apply_transposed, length, unit
-from ..shapes.geometry import POINT, Shapes
+from ..shapes.geometry import MESH, POINT, Shapes
 from ..world.tolerances import SLOP
 from ..world.world import World
 from .convex import Convex
@@ -16,6 +16,7 @@ from .separation import GjkState, probe
 
 NEARLY_FLUSH = 0.999  # the cosine within which a face's normal may replace the one that the search found
 STEEPEST = 0.2  # the cosine beyond which heights above a face are too uncertain
+VALLEY = 0.01  # of the pair's size
 PARALLEL = 0.05  # the sine within which two edges lie side by side
 
 
@@ -115,13 +116,15 @@ def clip_contacts(w: World, e: GjkState, found: Patches, is_true_normal: bool, f
     area = 0.0
     for k in range(2, sides):
         area += dot(cross(base.corners[k - 1] - base.corners[0], base.corners[k] - base.corners[0]), normal)
+    # A corner that has sunk into one wall of a valley lies just beyond the other.
+    give = (1e-6 if is_true_normal or e.b.kind != MESH else VALLEY) * e.size
     winding = 1.0 if area > 0 else -1.0
     for k in range(sides):
         if not points.count:
             break
         edge = base.corners[k + 1 if k + 1 < sides else 0] - base.corners[k]
         inward = edge if sides == 2 else cross(normal, edge) * winding
-        _cut(points, spare, base.corners[k], inward, 1e-6 * e.size * (abs(edge.x) + abs(edge.y) + abs(edge.z)))
+        _cut(points, spare, base.corners[k], inward, give * (abs(edge.x) + abs(edge.y) + abs(edge.z)))
         points, spare = spare, points
 
     least = HUGE

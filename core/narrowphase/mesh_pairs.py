@@ -18,7 +18,7 @@ from ..world.world import World
 from .clip import record_contact
 from .convex import Convex, mesh_vertex, take_triangle
 from .features import triangle_normal
-from .mesh_sides import find_sides, is_inside_both, pierces
+from .mesh_sides import find_sides, is_inside_both, pierces, vertex_has_cut
 from .patches import Patches
 from .separation import GjkState
 from .sweep import Sweep, pose_both
@@ -27,6 +27,7 @@ from .triangles import box_in_mesh, mesh_nodes, part_box_in_mesh
 DEEPEST = 0.15  # of the pair's size; features that overlap more are taken to have passed each other
 STRIDE = 0.1  # likewise; less, so that what one stride misses the next one finds
 MOST_STRIDES = 200
+VALLEY = 0.02  # likewise; how far a face reaches past a valley, at least
 LEAN = 0.05  # radians by which a neighbour may be nearer than the feature itself
 ON_RIM = 1e-4  # the share of a triangle or an edge by which a contact may lie outside it
 
@@ -89,17 +90,6 @@ def _has_sunk(w: World, e: GjkState, on_a: Vec3, on_b: Vec3, facing_a: float, fa
 
 
 @kernel
-def _vertex_has_cut(shapes: Shapes, mesh: Convex, vertex: int, other: Convex) -> bool:
-    """Whether one of its edges passes through the other's triangle."""
-    point = mesh_vertex(shapes, mesh, vertex)
-    for half_edge in range(shapes.first_half_edge[vertex], shapes.first_half_edge[vertex + 1]):
-        way = mesh_vertex(shapes, mesh, shapes.half_edges[half_edge].vertex) - point
-        if pierces(point, way, other.corners[0], other.corners[1], other.corners[2], ON_RIM):
-            return True
-    return False
-
-
-@kernel
 def _edge_has_cut(shapes: Shapes, mesh: Convex, edge: int, other: Convex, other_edge: int) -> bool:
     """Whether it passes through a triangle beside the other's edge."""
     start, way = mesh.corners[edge], mesh.corners[(edge + 1) % 3] - mesh.corners[edge]
@@ -151,7 +141,7 @@ def _vertices_on_face(w: World, e: GjkState, found: Patches, limits: _Limits, of
         edge, beyond = (least + 1) % 3, 0.0
         if weights[least] < -ON_RIM:
             beyond = -weights[least] * length(area) / length(other.corners[(edge + 1) % 3] - other.corners[edge])
-            if beyond > min(abs(height) + limits.slop, limits.deepest):
+            if beyond > min(max(abs(height), VALLEY * e.size), limits.deepest):
                 continue
         _clear(around)
         vertex = triangle.corners[k]
@@ -166,14 +156,15 @@ def _vertices_on_face(w: World, e: GjkState, found: Patches, limits: _Limits, of
             other_facing = dot(normal, _outward(other))
             if slope < -LEAN or (other_facing < 0 and other.is_closed) or (facing < -LEAN and mesh.is_closed):
                 continue
-            if beyond > 0 and not (beyond < limits.slop - separation and _is_valley(shapes, other, edge, normal)):
+            if beyond > 0 and not (
+                beyond < max(-separation, VALLEY * e.size) and _is_valley(shapes, other, edge, normal)
+            ):
                 continue
             foot = point - normal * separation
             on_a, from_b = (point, normal) if of_a else (foot, -normal)
             if separation < 0 and not (separation > -limits.slop and other_facing + facing > 0):
                 is_real = separation >= -limits.deepest and (
-                    _vertex_has_cut(shapes, mesh, vertex, other)
-                    or _has_sunk(w, e, point, foot, facing, other_facing)
+                    vertex_has_cut(shapes, mesh, vertex, other) or _has_sunk(w, e, point, foot, facing, other_facing)
                 )
                 if not is_real:
                     continue
@@ -288,5 +279,8 @@ def collide_meshes(w: World, pair: Pair, e: GjkState, sweep: Sweep, found: Patch
         if _meet_triangles(w, e, found, limits):
             clearance = 0.0
         if limits.has_hit:
+            if limits.strides_left > 1:  # no later stride will find what this one has left out
+                limits.strides_left = 1
+                _meet_triangles(w, e, found, limits)
             break
     return clearance

@@ -14,9 +14,11 @@ from ..shapes.geometry import Shapes
 from ..world.contacts import Pair
 from ..world.world import World
 from .convex import Convex, mesh_vertex
+from .features import triangle_normal
 from .separation import GjkState
 from .triangles import box_in_mesh, mesh_nodes
 
+ALIKE = 0.8  # a cosine
 VOTES = 5  # vertices that decide whether one mesh is inside another; one may disagree, as its ray may find a hole
 INSET = 0.05  # of their way to its middle, as those that it stands on have sunk in a little
 
@@ -37,8 +39,8 @@ def pierces(start: Vec3, way: Vec3, a: Vec3, b: Vec3, c: Vec3, rim: float) -> in
 
 
 @kernel
-def _crossings(shapes: Shapes, mesh: Convex, start: Vec3, way: Vec3, is_any_enough: bool) -> int:
-    """The sum of `pierces` over a mesh's triangles."""
+def _crossings(shapes: Shapes, mesh: Convex, start: Vec3, way: Vec3, is_any_enough: bool, like: Vec3) -> int:
+    """The sum of `pierces` over a mesh's triangles; with `like`, only over those that have about that normal."""
     walk, nodes, total = local(Walk), mesh_nodes(shapes, mesh), 0
     low, high = box_in_mesh(mesh, start, Mat3(NULL, NULL, NULL), way, 0.0)
     begin_walk(walk, nodes)
@@ -48,21 +50,37 @@ def _crossings(shapes: Shapes, mesh: Convex, start: Vec3, way: Vec3, is_any_enou
             break
         corners = shapes.triangles[triangle].corners
         a, b = mesh_vertex(shapes, mesh, corners[0]), mesh_vertex(shapes, mesh, corners[1])
-        total += pierces(start, way, a, b, mesh_vertex(shapes, mesh, corners[2]), 0.0)
+        c = mesh_vertex(shapes, mesh, corners[2])
+        sign = pierces(start, way, a, b, c, 0.0)
+        if sign and dot(unit(cross(b - a, c - a)), like) >= ALIKE * dot(like, like):
+            total += sign
     return total
+
+
+@kernel
+def vertex_has_cut(shapes: Shapes, mesh: Convex, vertex: int, other: Convex) -> bool:
+    """Whether one of its edges passes through the other's triangle, or through one that carries that on."""
+    point, face = mesh_vertex(shapes, mesh, vertex), triangle_normal(other)
+    for half_edge in range(shapes.first_half_edge[vertex], shapes.first_half_edge[vertex + 1]):
+        way = mesh_vertex(shapes, mesh, shapes.half_edges[half_edge].vertex) - point
+        height = dot(other.corners[0] - point, face)
+        if height * (dot(way, face) - height) > 0:  # the far end is on the plane's other side
+            if _crossings(shapes, other, point, way * min(1.5 * height / dot(way, face), 1.0), True, face):
+                return True
+    return False
 
 
 @inline
 def _encloses(w: World, mesh: Convex, point: Vec3) -> bool:
     way = unit(apply(mesh.basis, Vec3(1.0, 0.0013, 0.0021)))  # askew, to miss the edges
-    return _crossings(w.shapes[0], mesh, point, way * (2.1 * w.parts[mesh.part].radius), False) != 0
+    return _crossings(w.shapes[0], mesh, point, way * (2.1 * w.parts[mesh.part].radius), False, NULL) != 0
 
 
 @kernel
 def is_inside_both(w: World, e: GjkState, on_a: Vec3, on_b: Vec3) -> bool:
     """Of the way between two points: it crosses neither mesh, and lies in each that has an inside."""
     shapes, start, way = w.shapes[0], on_a + (on_b - on_a) * 0.1, (on_b - on_a) * 0.8
-    if _crossings(shapes, e.a, start, way, True) or _crossings(shapes, e.b, start, way, True):
+    if _crossings(shapes, e.a, start, way, True, NULL) or _crossings(shapes, e.b, start, way, True, NULL):
         return False
     for mesh in (e.a, e.b):
         if mesh.winding and _encloses(w, mesh, start + way * 0.5) == mesh.is_container:

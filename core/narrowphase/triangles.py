@@ -132,9 +132,9 @@ def collide_triangles(w: World, pair: Pair, e: GjkState, sweep: Sweep, found: Pa
             continue
         # An inner edge. The face holds whatever lies over it, and the neighbours hold the rest.
         clearance = 0.0
-        if e.a.kind != POINT and facing * side > -0.5 and (abs(facing) > 0.5 or e.separation > 0):
+        if e.a.kind != POINT and facing * side > -0.5:
             e.normal = face * side
-            clip_contacts(w, e, found, False, min(e.separation, 0.0) - 2 * SLOP * e.size)
+            clip_contacts(w, e, found, False, min(e.separation, 0.0) - MARGIN * e.size)
     if found.count > 1:
         drop_smooth_ahead(found)
     return clearance
