@@ -11,7 +11,7 @@ from ..jit.records import Array, prefetch, reserve, view
 from ..maths.lists import IntList, append, append_keyed
 from ..model.limits import CONTACTS_FOR_EACH_PART, FREE_CONTACTS
 from ..world.bodies import ABSENT, DYNAMIC
-from ..world.contacts import Pair
+from ..world.contacts import Pair, fetch_manifold
 from ..world.islands import Edge, IslandNode
 from ..world.joints import JointState
 from ..world.world import CONTACTS_FOUND, Worker, World
@@ -77,7 +77,7 @@ def _fetch_ahead(w: World, pairs: Array[int], k: int) -> None:
     prefetch(w.pairs[max(pairs[min(k + FAR_AHEAD, last)], 0)])
     coming, near = w.pairs[max(pairs[min(k + AHEAD, last)], 0)], w.pairs[max(pairs[min(k + NEAR_AHEAD, last)], 0)]
     if coming.manifold_count:
-        prefetch(w.manifolds[coming.first_manifold])
+        fetch_manifold(w.manifolds[coming.first_manifold], 3)
     prefetch(w.motions[coming.body_a])
     prefetch(w.motions[coming.body_b])
     if near.part_a >= 0 and near.filter_joint < 0 and is_due(w, near, w.motions[near.body_a], w.motions[near.body_b]):
@@ -85,6 +85,7 @@ def _fetch_ahead(w: World, pairs: Array[int], k: int) -> None:
         prefetch(w.bodies[near.body_b])
         prefetch(w.parts[near.part_a])
         prefetch(w.parts[near.part_b])
+        fetch_manifold(w.manifolds[near.first_manifold], 5 if near.manifold_count else 0)
 
 
 @kernel

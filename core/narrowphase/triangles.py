@@ -75,27 +75,32 @@ def _is_outer_normal(shapes: Shapes, mesh: Convex, normal: Vec3) -> bool:
 
 
 @inline
-def _side(w: World, pair: Pair, e: GjkState, face: Vec3) -> float:
-    """The side that a's middle is on; but a thin part that has sunk through stays on the side that it touched."""
+def _side(w: World, pair: Pair, e: GjkState, face: Vec3) -> tuple[float, bool]:
+    """The side that a's middle is on; but a thin part that has sunk through stays on the side that it touched.
+
+    Also returns whether it has touched this face on that side.
+    """
     part = w.parts[e.a.part]
     height = dot(e.a.centre + apply(w.bodies[e.a.body].axes, part.middle) - e.b.corners[0], face)
-    side = 1.0 if height >= 0 else -1.0
+    side, has_touched = 1.0 if height >= 0 else -1.0, False
     for k in range(pair.first_manifold, pair.first_manifold + (pair.manifold_count if abs(height) < part.size else 0)):
         old = w.manifolds[k]
-        if old.is_active and dot(old.normal, face) * side < -0.9:
+        if old.is_active and abs(dot(old.normal, face)) > 0.9:
             on_mesh = old.points[0].arm + old.offset - old.normal * old.points[0].gap + e.b.centre
             if abs(dot(on_mesh - e.b.corners[0], face)) < e.a.padding + e.b.padding + MARGIN * e.size:
-                return -side
-    return side
+                if dot(old.normal, face) * side < 0:
+                    return -side, True
+                has_touched = True
+    return side, has_touched
 
 
 @inline
-def _start_search(w: World, e: GjkState, face: Vec3, is_wide: bool) -> None:
-    """From the face; but where a is far larger than the triangle, from a's nearest side if that is better."""
+def _start_search(w: World, e: GjkState, face: Vec3, has_touched: bool) -> None:
+    """From the face; but where a is far wider than thick, its middle may mislead, and its nearest side be better."""
     e.normal, e.count = face, 0
-    if is_wide:
+    if w.parts[e.a.part].radius > 2 * e.size:
         guess = -way_out(w, e.a, (e.b.corners[0] + e.b.corners[1] + e.b.corners[2]) * (1 / 3))
-        if probe(w.shapes[0], e, guess) > probe(w.shapes[0], e, face) + e.size:
+        if probe(w.shapes[0], e, guess) > probe(w.shapes[0], e, face) + e.size * (1.0 if has_touched else MARGIN):
             e.normal = guess
 
 
@@ -118,8 +123,8 @@ def collide_triangles(w: World, pair: Pair, e: GjkState, sweep: Sweep, found: Pa
         face = triangle_normal(e.b)
         if not dot(face, face) > 0.5:
             continue
-        side = _side(w, pair, e, face)
-        _start_search(w, e, face * side, w.parts[e.a.part].radius > 2 * e.size)
+        side, has_touched = _side(w, pair, e, face)
+        _start_search(w, e, face * side, has_touched)
         if not meet(w, e, sweep):
             clearance = min(clearance, sweep.clearance)
             continue

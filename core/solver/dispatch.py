@@ -15,7 +15,7 @@ from ..maths.lists import KeyedList, append_keyed, sort_by_key
 from ..world.islands import Batch
 from ..world.tolerances import UNSOLVED_EXCESS
 from ..world.world import Worker, World, run_on_workers, worker_of
-from .direct.exact import improve_warm_start, solve_exactly
+from .direct.exact import improve_warm_start, order_chosen, solve_exactly
 from .direct.system import System
 from .iterative.pgs import solve_by_pgs
 from .iterative.wide import PgsContext
@@ -73,11 +73,11 @@ def _start_cold(w: World, scratch: SolverScratch, batch: Batch) -> None:
     budget = 0
     for slot in range(batch.first_slot, batch.first_slot + batch.bodies):
         budget += COLD_BUDGET * w.island_nodes[w.slot_bodies[slot]].is_cold
-    for _ in range(COLD_ROUNDS):
-        if scratch.pgs.cold_change <= COLD_CHANGE**2:
-            break
-        is_affordable = may_afford(batch.bodies, _choose_all(scratch.system, batch), budget)
-        if not (is_affordable and improve_warm_start(scratch.system, budget)):
+    if scratch.pgs.cold_change <= COLD_CHANGE**2:
+        return
+    is_affordable = may_afford(batch.bodies, _choose_all(scratch.system, batch), budget)
+    for _ in range(COLD_ROUNDS if is_affordable and order_chosen(scratch.system, budget) else 0):
+        if scratch.pgs.cold_change <= COLD_CHANGE**2 or not improve_warm_start(scratch.system):
             break
         solve_by_pgs(scratch.pgs, batch)
 

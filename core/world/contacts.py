@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from ..jit.kernels import inline
 from ..jit.layouts import Long, Single, Single3
-from ..jit.records import Array, Record
+from ..jit.records import Array, Record, place_of, prefetch, record_at
 from ..jit.vectors import Vec3
 
 MAX_POINTS = 4
@@ -79,24 +80,33 @@ class ManifoldPoint(Record):
 class Manifold(Record):
     """Up to four points that share a normal, which points from b to a, and one patch of friction."""
 
-    a: int
-    b: int
+    # In the order of use, 64 bytes at a time: what every step's collision reads, then the solve, then neither.
+    normal: Single3
+    offset: Single3  # b's arm is a's plus this
+    drift: Single3  # of a's surface against b's, by growth or deformation, and with `curving`
     count: int
     filled: Single  # the count again, for lanes
     size: Single
+    is_active: bool
+    points: Annotated[Array[ManifoldPoint], MAX_POINTS]
+    friction_impulse: Single3
+    twist: Single  # the angular friction impulse about the normal, over the patch's radius
+    a: int
+    b: int
     friction: Single
     restitution: Single
     rolling: Single  # m; the greatest rolling torque for each unit of load
     is_projected: Single  # 0 in an initial overlap, else 1
     force_dt: Single  # of the step that found its impulses
-    is_active: bool
     key: Long  # orders manifolds by their parts, wherever they are stored
-    normal: Single3
-    offset: Single3  # b's arm is a's plus this
-    drift: Single3  # of a's surface against b's, by growth or deformation, and with `curving`
-    friction_impulse: Single3
     roll: Single3  # the angular impulse of rolling resistance
-    twist: Single  # the angular friction impulse about the normal, over the patch's radius
-    points: Annotated[Array[ManifoldPoint], MAX_POINTS]
     turning: Single3  # what the last step's change of J did to J v, as a velocity; 0 if that is not known
     curving: Single3  # what it is expected to do in the first half of this step
+    padding: Single3  # to a multiple of 64 bytes
+
+
+@inline
+def fetch_manifold(manifold: Manifold, lines: int) -> None:
+    """Prefetches so many times 64 bytes of it."""
+    for line in range(lines):
+        prefetch(record_at(ManifoldPoint, place_of(manifold) + 64 * line))

@@ -208,11 +208,15 @@ def _note_upsets(system: System) -> None:
 
 
 @kernel
-def improve_warm_start(system: System, budget: int) -> bool:
-    """Corrects the impulses that PGS has found for `system.chosen`, in the modes that PGS is slowest to reach."""
+def order_chosen(system: System, budget: int) -> bool:
+    """False if a factorisation of `system.chosen` would cost more than the budget."""
     _take_chosen(system)
-    if not order_bodies(system, budget):
-        return False
+    return order_bodies(system, budget)
+
+
+@kernel
+def improve_warm_start(system: System) -> bool:
+    """After `order_chosen`, corrects the impulses that PGS has found, in the modes that PGS is slowest to reach."""
     load_rows(system)
     _start_from_impulses(system)
     _rebase(system)
@@ -234,8 +238,7 @@ def solve_exactly(system: System, budget: int, is_part: bool) -> int:
     With `is_part` it follows PGS, and keeps the impulses that that found for the bodies' other constraints.
     """
     w = system.world[0]
-    _take_chosen(system)
-    if not order_bodies(system, budget):
+    if not order_chosen(system, budget):
         return -1
     load_rows(system)
     ease_axles(system)

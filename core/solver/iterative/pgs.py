@@ -11,6 +11,7 @@ from ...jit.pool import WHOLE, parallel_for
 from ...jit.records import lanes_of, place_of, prefetch, record_at, reserve
 from ...jit.vectors import LANES
 from ...maths.algebra import HUGE, NULL
+from ...world.contacts import fetch_manifold
 from ...world.islands import COLOURS, Batch
 from .contact_lanes import load_contacts, relax_contacts, unload_contacts
 from .errors import keep_errors, measure, turn_all_on, turn_on_errors, turn_on_marked
@@ -22,7 +23,7 @@ WIDE_BLOCK, BODY_BLOCK = 16, 512
 VAST = 20_000  # constraints whose rows no longer fit the processor's cache
 
 # Iterations at a quality scale of 1.
-FEWEST, MOST = 4, 15  # on every constraint: as many as CHEAP allows, within these
+FEWEST, MOST = 3, 15  # on every constraint: as many as CHEAP allows, within these
 CHEAP = 2000  # iterations × constraints
 FEWEST_FOCUSED, MOST_FOCUSED = 12, 64  # where errors remain: so many for each body of height, within these
 FOCUSED_BY_HEIGHT = 0.35
@@ -41,7 +42,7 @@ def _load(pgs: PgsContext, start: int, stop: int) -> None:
         if lanes.points:
             coming = pgs.lane_indices[min(index + 1, stop - 1)]
             for lane in range(LANES if coming.points else 0):
-                prefetch(pgs.world[0].manifolds[lanes_of(coming, "items")[lane]])
+                fetch_manifold(pgs.world[0].manifolds[lanes_of(coming, "items")[lane]], 4)
             load_contacts(pgs, lanes)
         else:
             load_joints(pgs, lanes)
