@@ -13,6 +13,7 @@ from ..world.world import World
 
 NOISE = 1e-5  # sizes a second
 STEADY = 1.05  # times its mean speed; from rest, a steady acceleration gives 2
+JITTER, MOST_JITTER = 30.0, 1e-3  # times its mean speed, and sizes a second
 
 
 @inline
@@ -42,7 +43,9 @@ def rest_mode(w: World, index: int) -> int:
     if detail.still_seconds < REST_SECONDS:
         return DYNAMIC
     # Something that is only beginning to topple or roll has hardly moved, but is speeding up.
-    return RESTING if speed + spin * radius <= STEADY * drift / detail.still_seconds + noise else DYNAMIC
+    speed, mean_speed = speed + spin * radius, drift / detail.still_seconds
+    is_jitter = JITTER * mean_speed < speed < MOST_JITTER * body.size  # it gets nowhere
+    return RESTING if speed <= STEADY * mean_speed + noise or is_jitter else DYNAMIC
 
 
 @inline

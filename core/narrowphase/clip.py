@@ -9,14 +9,14 @@ from ..maths.algebra import HUGE, NULL, apply, apply_transposed, length, unit
 from ..shapes.geometry import MESH, POINT, Shapes
 from ..world.tolerances import SLOP
 from ..world.world import World
-from .convex import Convex
+from .convex import Convex, mesh_vertex
 from .features import MAX_CORNERS, Feature, find_feature
 from .patches import Patches, add_point
 from .separation import GjkState, probe
 
 NEARLY_FLUSH = 0.999  # the cosine within which a face's normal may replace the one that the search found
 STEEPEST = 0.2  # the cosine beyond which heights above a face are too uncertain
-VALLEY = 0.01  # of the pair's size
+VALLEY = 0.02  # of the pair's size
 PARALLEL = 0.05  # the sine within which two edges lie side by side
 
 
@@ -92,6 +92,13 @@ def _snap_to_face(shapes: Shapes, e: GjkState, on_a: Feature, on_b: Feature) -> 
                 return
 
 
+@inline
+def _is_valley(shapes: Shapes, mesh: Convex, edge: int, normal: Vec3) -> bool:
+    """A corner that has sunk into one wall of a valley lies just beyond the other, which must still hold it."""
+    opposite = shapes.triangles[mesh.triangle].opposites[edge]
+    return opposite >= 0 and dot(unit(mesh_vertex(shapes, mesh, opposite) - mesh.corners[edge]), normal) > PARALLEL
+
+
 @kernel
 def clip_contacts(w: World, e: GjkState, found: Patches, is_true_normal: bool, floor: float) -> None:
     """Adds the points along `e.normal` whose separation is above `floor`. A true normal gives at least one."""
@@ -116,14 +123,14 @@ def clip_contacts(w: World, e: GjkState, found: Patches, is_true_normal: bool, f
     area = 0.0
     for k in range(2, sides):
         area += dot(cross(base.corners[k - 1] - base.corners[0], base.corners[k] - base.corners[0]), normal)
-    # A corner that has sunk into one wall of a valley lies just beyond the other.
-    give = (1e-6 if is_true_normal or e.b.kind != MESH else VALLEY) * e.size
     winding = 1.0 if area > 0 else -1.0
     for k in range(sides):
         if not points.count:
             break
         edge = base.corners[k + 1 if k + 1 < sides else 0] - base.corners[k]
         inward = edge if sides == 2 else cross(normal, edge) * winding
+        is_valley = not (is_true_normal or a_is_base) and e.b.kind == MESH and _is_valley(shapes, e.b, k, normal)
+        give = (VALLEY if is_valley else 1e-6) * e.size
         _cut(points, spare, base.corners[k], inward, give * (abs(edge.x) + abs(edge.y) + abs(edge.z)))
         points, spare = spare, points
 

@@ -9,7 +9,7 @@ from ..maths.algebra import HUGE, Mat3, apply, apply_transposed, inverse_transpo
 from ..maths.tree import Node, Walk, begin_walk, next_overlap
 from ..shapes.geometry import POINT, Shapes
 from ..world.contacts import Pair
-from ..world.tolerances import MARGIN, SLOP
+from ..world.tolerances import MARGIN
 from ..world.world import World
 from .clip import clip_contacts
 from .convex import Convex, mesh_vertex, take_triangle, way_out
@@ -19,6 +19,7 @@ from .separation import GjkState, probe, separate_from_any_side
 from .sweep import Sweep, meet, pose_both
 
 FLAT = 1e-4  # radians; a neighbour that rises less is level
+MOST_SUNK = 0.2  # of the pair's size, in one step
 ON_EDGE = 0.01  # radians; an edge that falls less takes part in the contact
 
 
@@ -75,22 +76,29 @@ def _is_outer_normal(shapes: Shapes, mesh: Convex, normal: Vec3) -> bool:
 
 
 @inline
+def _middle(w: World, e: GjkState) -> Vec3:
+    return apply(w.bodies[e.a.body].axes, w.parts[e.a.part].middle)
+
+
+@inline
 def _side(w: World, pair: Pair, e: GjkState, face: Vec3) -> tuple[float, bool]:
     """The side that a's middle is on; but a thin part that has sunk through stays on the side that it touched.
 
     Also returns whether it has touched this face on that side.
     """
     part = w.parts[e.a.part]
-    height = dot(e.a.centre + apply(w.bodies[e.a.body].axes, part.middle) - e.b.corners[0], face)
+    height = dot(e.a.centre + _middle(w, e) - e.b.corners[0], face)
     side, has_touched = 1.0 if height >= 0 else -1.0, False
     for k in range(pair.first_manifold, pair.first_manifold + (pair.manifold_count if abs(height) < part.size else 0)):
         old = w.manifolds[k]
         if old.is_active and abs(dot(old.normal, face)) > 0.9:
-            on_mesh = old.points[0].arm + old.offset - old.normal * old.points[0].gap + e.b.centre
-            if abs(dot(on_mesh - e.b.corners[0], face)) < e.a.padding + e.b.padding + MARGIN * e.size:
-                if dot(old.normal, face) * side < 0:
+            on_mesh = old.points[0].arm + old.offset - old.normal * old.points[0].gap
+            near = e.a.padding + e.b.padding + MARGIN * e.size + length(w.motions[e.b.body].twisted) * length(on_mesh)
+            if abs(dot(on_mesh + e.b.centre - e.b.corners[0], face)) < near:
+                is_through = dot(old.normal, face) * side < 0
+                if is_through and probe(w.shapes[0], e, face * -side) > old.points[0].gap - MOST_SUNK * e.size:
                     return -side, True
-                has_touched = True
+                has_touched |= not is_through
     return side, has_touched
 
 
@@ -125,6 +133,12 @@ def collide_triangles(w: World, pair: Pair, e: GjkState, sweep: Sweep, found: Pa
             continue
         side, has_touched = _side(w, pair, e, face)
         _start_search(w, e, face * side, has_touched)
+        if has_touched and dot(e.a.centre + _middle(w, e) - e.b.corners[0], face) * side < 0:
+            # So thin that it is through already, where a search would find the other side.
+            e.normal, e.separation = face * side, probe(shapes, e, face * side)
+            clip_contacts(w, e, found, False, -HUGE)
+            clearance = 0.0
+            continue
         if not meet(w, e, sweep):
             clearance = min(clearance, sweep.clearance)
             continue

@@ -25,7 +25,8 @@ STRONG = 0.1  # of the greatest load on any contact of either body
 BUDGET_FOR_EACH_BODY = 4  # a chain needs 3
 HARD_BUDGET = 2000  # more for joints, or where PGS has failed by far
 HARD_EXCESS = 1e5  # which this is
-HEAVY = 10.0  # times the mass of what it touches
+BEARING = 3.0  # times the mass of the jointed body that it touches
+HEAVY = 10.0  # the ratio of masses that makes one factorisation as quick as PGS
 ROUGH = 3.0  # slops a step
 QUICK = 3  # factorisations
 
@@ -123,7 +124,7 @@ def _bears_on_joints(w: World, constraint: ConstraintRef) -> bool:
     if min(constraint.a, constraint.b) < 0:
         return False
     a, b = w.island_nodes[w.slot_bodies[constraint.a]], w.island_nodes[w.slot_bodies[constraint.b]]
-    return (a.joint_count > 0 and b.mass > HEAVY * a.mass) or (b.joint_count > 0 and a.mass > HEAVY * b.mass)
+    return (a.joint_count > 0 and b.mass > BEARING * a.mass) or (b.joint_count > 0 and a.mass > BEARING * b.mass)
 
 
 @inline
@@ -150,7 +151,7 @@ def find_regions(found: Regions, batch_index: int, connection: int) -> None:
     w, found.connection, found.batch, found.chosen.count = found.world[0], connection, batch_index, 0
     batch = w.batches[batch_index]
     island = w.islands[max(batch.island, 0)]
-    found.has_heavy = island.heaviest > HEAVY * island.lightest
+    found.has_heavy = island.heaviest > BEARING * island.lightest
     reserve(found, "regions", batch.bodies)
     reserve(found, "next_constraints", batch.constraints)
     reserve(found, "loads", batch.constraints)

@@ -37,7 +37,7 @@ def test_fingers_lift_a_block_if_they_close_into_it(half, squeeze, kind):
     assert abs(motion.rotation[-1, 1, 0]) > cos(radians(1))
 
 
-@pytest.mark.parametrize(("radius", "rate"), [(0.4, -3), (3, 1.1)])
+@pytest.mark.parametrize(("radius", "rate"), [(0.12, -4.7), (3, 1.1)])
 @pytest.mark.parametrize("grip", [0.8, 1.5])
 def test_a_rider_keeps_its_place_on_a_turntable_if_it_has_the_grip(radius, rate, grip):
     keys = spinning(Z, rate, 240)

@@ -6,11 +6,22 @@ from math import cos, radians, sin, tan
 import numpy as np
 import pytest
 
-from cairn.core import Body, Mesh, Scene, simulate
+from cairn.core import Body, Box, Mesh, Scene, simulate
 from cairn.core.shapes.orientation import oriented
 from cairn.core.shapes.surface import Surface
 from cairn.scenes.parts import DAMPING, globe, sheet, torus
-from cairn.tests.core.support import FLAWS, any_rotation, corners, flawed, floor, hull_mesh, lathe, matrices, separation
+from cairn.tests.core.support import (
+    FLAWS,
+    any_rotation,
+    corners,
+    flawed,
+    floor,
+    hull_mesh,
+    lathe,
+    matrices,
+    sample,
+    separation,
+)
 
 BALL = hull_mesh(globe(8))
 
@@ -61,13 +72,14 @@ def test_a_shell_that_is_inside_out_is_turned_unless_it_is_a_cavity(shift, is_ca
     assert (outward_triangles(given)[0] == (given if is_cavity else joined(BALL, small)).triangles).all()
 
 
-@pytest.mark.parametrize(("wall", "degrees", "count"), [(0.002, 12, 2), (0.004, 15, 4)])
-def test_thin_cups_nest(wall, degrees, count):
+@pytest.mark.parametrize("aside", [0, 0.001])
+@pytest.mark.parametrize(("wall", "degrees", "count"), [(0.002, 12, 2), (0.002, 25, 2), (0.004, 15, 4)])
+def test_thin_cups_nest(wall, degrees, count, aside):
     slope, radius, height = radians(degrees), 0.03, 0.11
     top, inset = radius + height * tan(slope), wall / cos(slope)
     inner = [(top - inset, height), (radius - inset + wall * tan(slope), wall), (0, wall)]
     cup = lathe([(0, 0), (radius, 0), (top, height), *inner], sides=20)
-    cups = [Body(cup, position=(0, 0, 0.035 * k), mass=0.02, friction=0.3) for k in range(count)]
+    cups = [Body(cup, position=(aside * (k % 2), 0, 0.035 * k), mass=0.02, friction=0.3) for k in range(count)]
     motion = simulate(Scene(bodies=[floor(reach=2), *cups], frames=48))
     assert np.diff(motion.position[-1, 1:, 2]) == pytest.approx(wall / sin(slope), rel=0.1)
     assert not motion.velocity[-1].any()
@@ -99,3 +111,16 @@ def test_a_mesh_inside_a_hollow_one_stays_inside(flaw, mass):
     axes = matrices(motion.rotation)
     cloud = (motion.position[:, 2] - motion.position[:, 1])[:, None] + points @ axes[:, 2].swapaxes(1, 2)
     assert (np.abs(cloud @ axes[:, 1]) - half).max() == pytest.approx(0, abs=0.002)
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("walls", ["mesh", "slabs"])
+def test_a_thrown_mesh_stays_in_a_closed_room(walls, seed):
+    rng, half = np.random.default_rng(seed), np.array([1.5, 1.5, 2.5])
+    places = np.vstack([np.diag(half + 0.1), -np.diag(half + 0.1)])
+    slabs = [Body(Box(np.where(place, 0.1, half + 0.2)), position=place, mass=0) for place in places]
+    room = slabs if walls == "slabs" else [Body(hull_mesh(corners(half)), mass=0)]
+    shape = flawed(sample("mesh", rng).shape, FLAWS[seed % len(FLAWS)], rng)
+    thing = Body(shape, velocity=rng.normal(size=3) * 4, spin=rng.normal(size=3) * 3)
+    motion = simulate(Scene(bodies=[thing, *room], frames=48))
+    assert (np.abs(motion.position[:, 0]) < half).all()

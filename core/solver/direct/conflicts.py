@@ -18,6 +18,7 @@ from .system import ExactRow, System
 GIVE = 10.0  # the spring's stiffness, in the system's mass over h²
 AXLE = 10.0  # times that, for each body: the stiffness of the axes in a loop
 ALIGNED = 1e-4  # radians
+AXLE_LEAK, ANCHOR_LEAK = 100.0, 2.0  # of the warm start, for each radian that the joints of a loop turn
 LEVERAGE = 4.0  # impulses and energy both this many times what the targets call for mean a toggle at dead centre
 
 
@@ -107,32 +108,57 @@ def forgive(system: System) -> None:
             row.base = row.warm
 
 
+@inline
+def _root(system: System, place: int) -> int:
+    """Of a union-find forest, in which all that does not move is one node."""
+    unknowns, place = system.unknowns, place if place >= 0 else system.body_count
+    while unknowns[place].parent != place:
+        unknowns[place].parent = unknowns[unknowns[place].parent].parent
+        place = unknowns[place].parent
+    return place
+
+
+@kernel
+def _has_loop(system: System) -> bool:
+    w = system.world[0]
+    for place in range(system.body_count + 1):
+        system.unknowns[place].parent = place
+    for k in range(system.joint_constraints):
+        constraint = system.constraints[k]
+        joint = w.joints[w.groups[constraint.item].joint]
+        if joint.locks and joint.first_group == constraint.item:
+            a, b = _root(system, constraint.a), _root(system, constraint.b)
+            if a == b:
+                return True
+            system.unknowns[a].parent = b
+    return False
+
+
 @kernel
 def ease_axles(system: System) -> None:
     """Hinges and sliders in a loop would jam at the least misalignment, with ever more stress between them.
 
-    So their axes are made softer, and forget their load sooner, the more they are out of line. Their anchors forget
-    as they turn.
+    So their axes are made softer the more they are out of line, and they forget their load as they turn.
     """
-    w, links, first, misalignment = system.world[0], 0, 0, TINY
+    w, first, misalignment, turn = system.world[0], 0, TINY, 0.0
     for k in range(system.joint_constraints):
         group = w.groups[system.constraints[k].item]
         joint = w.joints[group.joint]
-        links += joint.locks > 0 and joint.first_group == system.constraints[k].item
-        for j in range(group.count if joint.locks < 6 else 0):
+        if 3 < joint.locks < 6:
+            turn = max(turn, (length(w.solver_bodies[group.a].spin) + length(w.solver_bodies[group.b].spin)) * w.h)
+        for j in range(group.count if 3 < joint.locks < 6 else 0):
             is_axle = group.rows[j].axis >= 3 and group.rows[j].kind == LOCK
             misalignment = max(misalignment, abs(group.rows[j].position_error) if is_axle else 0.0)
     share = clamp(ALIGNED**2 / misalignment**2, 1.0 / AXLE / system.body_count, 1.0) * AXLE * system.body_count
-    for k in range(system.joint_constraints if links >= system.body_count + system.is_held else 0):
+    for k in range(system.joint_constraints if turn + misalignment > TINY and _has_loop(system) else 0):
         group = w.groups[system.constraints[k].item]
-        turn = (length(w.solver_bodies[group.a].spin) + length(w.solver_bodies[group.b].spin)) * w.h
-        for j in range(group.count if w.joints[group.joint].locks < 6 else 0):
-            row = system.rows[first + j]
-            if group.rows[j].axis < 3 and group.rows[j].kind == LOCK:
-                row.warm = row.impulse = row.warm * (1 - min(2 * turn, 0.5))
-            if group.rows[j].axis >= 3 and group.rows[j].kind == LOCK:
-                row.warm = row.impulse = row.warm * (1 - min(misalignment / ALIGNED, 1.0) / 2)
-                _soften(system, row, share)
+        for j in range(group.count if 3 < w.joints[group.joint].locks < 6 else 0):
+            row, is_axle = system.rows[first + j], group.rows[j].axis >= 3
+            if group.rows[j].kind == LOCK:
+                leak = min(turn * (AXLE_LEAK * min(misalignment / ALIGNED, 1.0) if is_axle else ANCHOR_LEAK), 0.5)
+                row.warm = row.impulse = row.warm * (1 - leak)
+                if is_axle:
+                    _soften(system, row, share)
         first += group.count
 
 

@@ -184,13 +184,11 @@ def _take_chosen(system: System) -> None:
     reserve(system, "constraints", chosen.count)
     reserve(system, "unknowns_of_slots", w.slot_count)
     system.constraint_count, system.joint_constraints, system.body_count = chosen.count, 0, 0
-    system.is_held = False
     for k in range(chosen.count):
         system.constraints[k] = w.constraints[chosen.items[k].item]
         constraint = system.constraints[k]
         constraint.a, constraint.b = _unknown_of(system, constraint.a), _unknown_of(system, constraint.b)
         system.joint_constraints += constraint.points == 0
-        system.is_held |= constraint.points == 0 and min(constraint.a, constraint.b) < 0
     for place in range(system.body_count):
         system.unknowns_of_slots[system.unknowns[place].slot] = 0
 

@@ -28,6 +28,7 @@ class Unknown(Record):
     sensitivity: float  # (sizes a second)² for each unit of squared `change`, over the squared looseness
     looseness: float  # multiplies the tolerances
     slot: int
+    parent: int  # while loops are looked for
     rank: int  # in the order of elimination; -1 until then
     degree: int
     first_link: int
@@ -101,7 +102,6 @@ class System(Record):
     contact_rows: int  # they come last
     factorisations: int
     is_factored: bool
-    is_held: bool  # a joint ties it to something that does not move
     is_soft: bool  # its rows have been made springs
     chosen: KeyedList  # the constraints to solve, by their places in the world's
     constraints: Array[ConstraintRef]  # the same in order, with unknowns or -1 for their bodies
