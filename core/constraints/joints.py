@@ -246,14 +246,25 @@ def _reaches_strength(w: World, joint: JointState) -> bool:
     return reaches
 
 
+@inline
+def _force(w: World, joint: JointState) -> float:
+    squared = 0.0
+    for group_index in range(joint.first_group, joint.first_group + joint.group_count):
+        group = w.groups[group_index]
+        for k in range(group.count):
+            squared += group.rows[k].impulse ** 2 if group.rows[k].axis < 3 else 0.0
+    return sqrt(squared) / joint.force_dt
+
+
 @kernel
-def predict_breaks(w: World) -> None:
-    """Of the selection, before a CCD pass, which then sees the bodies of a breaking joint meet."""
+def foresee_joints(w: World) -> None:
+    """Of the selection, before a CCD pass. It then knows a jerk's tension, and lets a breaking joint's bodies meet."""
     for turn in range(w.selected.count):
         edge = _next_own_joint(w, w.island_nodes[w.selected.items[turn]].first_joint)
         while edge >= 0:
             joint = w.joints[edge >> 1]
             joint.is_yielding |= joint.may_break and _reaches_strength(w, joint)
+            joint.force = max(joint.force, _force(w, joint))
             edge = _next_own_joint(w, w.joint_edges[edge].next)
 
 
@@ -265,7 +276,7 @@ def _anchor(w: World, joint: JointState, side: int) -> Vec3:
 
 @inline
 def _judge(w: World, index: int) -> None:
-    joint, squared = w.joints[index], 0.0
+    joint = w.joints[index]
     joint.is_broken = joint.is_yielding = joint.is_yielding or (joint.may_break and _reaches_strength(w, joint))
     joint.is_troubled, w.shown_broken[index] = False, joint.is_broken
     if joint.is_broken:
@@ -276,10 +287,9 @@ def _judge(w: World, index: int) -> None:
         for k in range(group.count):
             row = group.rows[k]
             row.load, row.position_error = _kept_load(w, row) + row.impulse, row.next_error_rate * w.h
-            squared += row.impulse * row.impulse if row.axis < 3 else 0.0
             gapes = abs(row.position_error) > TROUBLE * (group.size if row.axis < 3 else 1.0)
             joint.is_troubled |= gapes and row.kind == LOCK and not 0 < joint.return_seconds < RETURN_SECONDS
-    joint.force, joint.is_tracking, joint.is_changed = sqrt(squared) / joint.force_dt, True, False
+    joint.force, joint.is_tracking, joint.is_changed = _force(w, joint), True, False
 
 
 @kernel

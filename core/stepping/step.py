@@ -7,7 +7,7 @@ says. Within a base step the levels take turns, from the longest step to the sho
 from __future__ import annotations
 
 from ..broadphase.prediction import predict_afresh
-from ..constraints.joints import build_joint_rows, predict_breaks
+from ..constraints.joints import build_joint_rows, foresee_joints
 from ..dynamics.field_forces import carry_fields
 from ..dynamics.forces import apply_forces
 from ..dynamics.move import find_ccd_misses, move_bodies, project_bodies
@@ -112,7 +112,7 @@ def _repeat_for_misses(w: World) -> None:
         _select_picked(w)
         if not w.selected.count:
             break
-        predict_breaks(w)
+        foresee_joints(w)
         w.is_ccd_pass = True
         collide(w, False)
         measure_islands(w)

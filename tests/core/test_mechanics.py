@@ -21,6 +21,8 @@ VARIANTS = [
     ("thin_arch", {"stones": 15, "radius": 3.0, "thickness": 0.25}),
     ("wrecking_ball", {"links": 60, "ratio": 10_000.0, "length": 0.2}),
     ("bridge", {"planks": 20, "load": 2000.0}),
+    ("bridge", {"planks": 14, "load": 5000.0}),
+    ("bridge", {"planks": 20, "load": 5000.0}),
     ("bridge", {"planks": 60, "load": 200.0}),
     ("cantilever", {"blocks": 40}),
     ("stick", {"degrees": 38.3, "friction": 0.8}),
