@@ -7,13 +7,13 @@ from ..jit.atomics import atomic_add
 from ..jit.kernels import address_of, inline, kernel
 from ..jit.records import local, reserve
 from ..jit.vectors import Vec3
-from ..maths.algebra import largest, length
+from ..maths.algebra import HUGE, NULL, largest, length
 from ..maths.lists import append
 from ..maths.tree import Walk, begin_walk, next_overlap
 from ..model.limits import MOST_IN_ONE_SPOT
 from ..shapes.geometry import MESH
 from ..world.bodies import ABSENT
-from ..world.contacts import Proxy
+from ..world.contacts import Flight, Proxy
 from ..world.world import MANIFOLDS_USED, PAIRS_FOUND, Worker, World, run_on_workers, worker_of
 from .proxies import tree_box, tree_nodes, update_tree
 
@@ -43,6 +43,44 @@ def find_filter_joint(w: World, a: int, b: int) -> int:
 @inline
 def _overlap(low_a: Vec3, high_a: Vec3, low_b: Vec3, high_b: Vec3) -> bool:
     return largest(max(low_a - high_b, low_b - high_a)) < 0
+
+
+@kernel
+def _cross_at_once(low_a: Vec3, high_a: Vec3, a: Flight, low_b: Vec3, high_b: Vec3, b: Flight) -> bool:
+    """Whether two parts whose boxes overlap are in the same place at the same time."""
+    first = min(a.start if a.seconds else HUGE, b.start if b.seconds else HUGE)
+    last = max(a.start + a.seconds if a.seconds else -HUGE, b.start + b.seconds if b.seconds else -HUGE)
+    travel_a, travel_b, lead = (
+        a.velocity * a.seconds,
+        b.velocity * b.seconds,
+        a.velocity * a.start - b.velocity * b.start,
+    )
+    # Along each axis they overlap while their relative velocity, times the time, lies between these two.
+    least = (low_b - min(travel_b, NULL)) - (high_a - max(travel_a, NULL)) + lead
+    most = (high_b - max(travel_b, NULL)) - (low_a - min(travel_a, NULL)) + lead
+    velocity = a.velocity - b.velocity
+    for axis in range(3):
+        if velocity[axis]:
+            times = least[axis] / velocity[axis], most[axis] / velocity[axis]
+            first, last = max(first, min(times)), min(last, max(times))
+        elif not least[axis] < 0 < most[axis]:
+            return False
+    return first <= last
+
+
+@inline
+def _may_meet(a: Proxy, b: Proxy) -> bool:
+    if not _overlap(a.low, a.high, b.low, b.high):
+        return False
+    return not (a.has_flight or b.has_flight) or _cross_at_once(a.low, a.high, a.flight, b.low, b.high, b.flight)
+
+
+@inline
+def _had_pair(a: Proxy, b: Proxy) -> bool:
+    if not _overlap(a.old_low, a.old_high, b.old_low, b.old_high):
+        return False
+    is_slow = not (a.had_flight or b.had_flight)
+    return is_slow or _cross_at_once(a.old_low, a.old_high, a.old_flight, b.old_low, b.old_high, b.old_flight)
 
 
 @inline
@@ -77,9 +115,7 @@ def _search(worker: Worker, part: int) -> None:
         other = w.proxies[found]
         if mine.body == other.body or (other.is_moved and found < part):
             continue
-        if _overlap(mine.old_low, mine.old_high, other.old_low, other.old_high):
-            continue
-        if not _overlap(mine.low, mine.high, other.low, other.high):
+        if not _may_meet(mine, other) or _had_pair(mine, other):
             continue
         has_mass = w.island_nodes[mine.body].mass + w.island_nodes[other.body].mass > 0
         if has_mass and w.bodies[mine.body].layers & w.bodies[other.body].layers:
@@ -109,8 +145,7 @@ def _find_changes(worker: Worker, start: int, stop: int) -> None:
         edge = node.first_pair
         while edge >= 0:
             pair = w.pairs[edge >> 1]
-            a, b = w.proxies[pair.part_a], w.proxies[pair.part_b]
-            if not _overlap(a.low, a.high, b.low, b.high):
+            if not _may_meet(w.proxies[pair.part_a], w.proxies[pair.part_b]):
                 append(worker.pairs, edge >> 1)
             edge = w.pair_edges[edge].next
 
@@ -185,4 +220,7 @@ def update_pairs(w: World) -> None:
         for part in range(body.first_part, body.first_part + body.part_count):
             proxy = w.proxies[part]
             proxy.old_low, proxy.old_high, proxy.is_moved = proxy.low, proxy.high, False
+            if proxy.has_flight or proxy.had_flight:
+                old, proxy.had_flight = proxy.old_flight, proxy.has_flight
+                old.velocity, old.start, old.seconds = proxy.flight.velocity, proxy.flight.start, proxy.flight.seconds
     w.moved.count = 0

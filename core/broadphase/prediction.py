@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from ..jit.kernels import inline, kernel
 from ..jit.vectors import Vec3, dot
-from ..maths.algebra import HUGE, TINY, apply, clamp, largest, length
+from ..maths.algebra import HUGE, NULL, TINY, apply, clamp, largest, length, unit
 from ..maths.lists import append
 from ..world.bodies import ANIMATED, DYNAMIC, BodyState, PartState
 from ..world.tolerances import MARGIN
-from ..world.world import Worker, World
+from ..world.world import TICKS, Worker, World
 
 ROOM = 0.08  # of a part's size, on every side of its box
 LOOKAHEAD_STEPS = 10
@@ -46,7 +46,13 @@ def _fit_proxies(worker: Worker, index: int) -> None:
         steps = clamp(LOOKAHEAD_SIZES * part.size / (travel + TINY), 1.0, LOOKAHEAD_STEPS)
         spare = largest((proxy.high - proxy.low) - (high - low))
         wanted = (travel + 2 * length(body.predicted_spin) * w.h * part.reach) * steps + 2 * ROOM * part.size
-        if largest(max(proxy.low - low, high - proxy.high)) > 0 or spare > OVERSIZE * wanted:
+        is_fast = travel > LOOKAHEAD_SIZES * part.size and not w.motions[index].is_ccd_miss
+        is_outside = largest(max(proxy.low - low, high - proxy.high)) > 0
+        if is_outside or spare > OVERSIZE * wanted or is_fast or proxy.has_flight:
+            if is_fast or proxy.has_flight:
+                flight, proxy.has_flight = proxy.flight, is_fast
+                flight.velocity, flight.seconds = (body.predicted_velocity, w.h) if is_fast else (NULL, 0.0)
+                flight.start = w.motions[index].tick * (w.base_h / TICKS)
             wide_low, wide_high = _swept_box(w, part, body, steps, ROOM * part.size)
             if w.motions[index].is_ccd_miss:  # the step is solved again, and needs the pairs that it had
                 wide_low, wide_high = min(wide_low, proxy.low), max(wide_high, proxy.high)
@@ -54,7 +60,7 @@ def _fit_proxies(worker: Worker, index: int) -> None:
             if not node.is_moved:
                 node.is_moved = True
                 append(worker.moved, index)
-        body.aabb_slack = min(body.aabb_slack, -largest(max(proxy.low - low, high - proxy.high)))
+        body.aabb_slack = min(body.aabb_slack, -1.0 if is_fast else -largest(max(proxy.low - low, high - proxy.high)))
 
 
 @inline
@@ -83,6 +89,8 @@ def predict(worker: Worker, index: int, has_swerved: bool) -> None:
     motion.is_driven = body.surface_speed > 0 or (node.mode == ANIMATED and has_motion)
     motion.is_moving = motion.is_driven or node.mode == DYNAMIC
     node.speed, node.wanted_level = length(body.predicted_velocity) + turning, _wanted_level(w, body, motion.is_free)
+    if node.first_joint >= 0:
+        node.altitude = -dot(body.position, unit(w.gravity))
     if has_swerved or body.aabb_slack < 0:
         _fit_proxies(worker, index)
 

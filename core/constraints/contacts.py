@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..jit.kernels import inline
 from ..jit.vectors import Vec3, cross, dot, if_positive
 from ..maths.algebra import TINY, length, tangents
-from ..world.contacts import MAX_POINTS, Manifold
+from ..world.contacts import Manifold
 from ..world.tolerances import SLOP
 from .jacobian import Jacobian, SolverValues, coupling, jacobian_of
 
@@ -44,23 +44,24 @@ def _share_of_load(manifold: Manifold, k: int, load: float) -> float:
 
 
 @inline
-def pressure_patch(manifold: Manifold) -> tuple[Vec3, float]:
-    """The centre of pressure as an arm on a, and the mean distance of the load from it."""
+def pressure_patch(manifold: Manifold, count: int) -> tuple[Vec3, float]:
+    """The centre of pressure as an arm on a, and the mean distance of the load from it. No lane has more points."""
     points = manifold.points
-    load = points[0].impulse + points[1].impulse + points[2].impulse + points[3].impulse
-    shares = (
-        _share_of_load(manifold, 0, load) + TINY,
-        _share_of_load(manifold, 1, load),
-        _share_of_load(manifold, 2, load),
-        _share_of_load(manifold, 3, load),
-    )
-    arms = points[0].arm, points[1].arm, points[2].arm, points[3].arm
-    scale = 1.0 / (shares[0] + shares[1] + shares[2] + shares[3])
-    centre = (arms[0] * shares[0] + arms[1] * shares[1] + arms[2] * shares[2] + arms[3] * shares[3]) * scale
-    radius = length(arms[0] - centre) * shares[0]
-    for k in range(1, MAX_POINTS):
-        radius += length(arms[k] - centre) * shares[k]
-    return centre, radius * scale
+    first, load = points[0].arm, points[0].impulse
+    if count == 1:
+        return first, load * 0.0
+    for k in range(1, count):
+        load += points[k].impulse
+    share = total = _share_of_load(manifold, 0, load) + TINY
+    shares, moment = (share, share, share), first * 0.0
+    for k in range(1, count):
+        shares = shares[1], shares[2], _share_of_load(manifold, k, load)
+        moment, total = moment + (points[k].arm - first) * shares[2], total + shares[2]
+    shift = moment * (1.0 / total)
+    radius = length(shift) * share
+    for k in range(1, count):
+        radius += length(points[k].arm - first - shift) * shares[3 + k - count]
+    return first + shift, radius / total
 
 
 @inline

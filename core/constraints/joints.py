@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from math import sqrt
 
+from ..jit.fetching import fetch_lines
 from ..jit.kernels import inline, kernel
-from ..jit.records import local, prefetch
+from ..jit.records import local
 from ..jit.vectors import Vec3, cross
 from ..maths.algebra import HUGE, NULL, TINY, Quat, apply, clamp, column, length, turned
 from ..maths.lists import IntList, append
@@ -54,11 +55,12 @@ def _own_joints(worker: Worker, bodies: IntList, start: int, stop: int) -> IntLi
 
 
 @inline
-def _fetch_ahead(w: World, joints: IntList, k: int) -> None:
-    prefetch(w.joints[joints.items[min(k + 4, joints.count - 1)]])
-    coming = w.joints[joints.items[min(k + 2, joints.count - 1)]]
+def _fetch_ahead(w: World, joints: IntList, k: int, joint_lines: int, row_lines: int) -> None:
+    fetch_lines(w.joints[joints.items[min(k + 8, joints.count - 1)]], 0, joint_lines)
+    coming = w.joints[joints.items[min(k + 4, joints.count - 1)]]
+    fetch_lines(w.groups[coming.first_group], 0, 1)
     for row in range(min(coming.row_count, GROUP_ROWS)):
-        prefetch(w.groups[coming.first_group].rows[row])
+        fetch_lines(w.groups[coming.first_group].rows[row], 0, row_lines)
 
 
 @inline
@@ -127,8 +129,9 @@ def _aim_spring(w: World, row: Row, stretch: float, last_speed: float, response:
 
 
 @inline
-def _kept_load(w: World, row: Row) -> float:
-    return row.load * max(1.0 - w.h / w.break_interval, 0.0)
+def _load_kept(w: World) -> float:
+    """The share of `Row.load` that lasts through a step."""
+    return max(1.0 - w.h / w.break_interval, 0.0)
 
 
 @inline
@@ -182,16 +185,17 @@ def _build_rows(w: World, joint: JointState, island: Island, reading: Reading) -
         _note_return(w, joint, reading)
     a, b = values_of(w.solver_bodies[joint.a]), values_of(w.solver_bodies[joint.b])
     breaking, force_dt = joint.strength * max(w.break_interval, w.h), max(a.force_dt, b.force_dt)
-    warm_scale = force_dt / (joint.force_dt + TINY)
+    warm_scale, rate, keep = force_dt / (joint.force_dt + TINY), 1.0 / w.h, _load_kept(w)
     if not w.is_projecting:
         joint.force_dt = force_dt
     # What is too slight for the split impulse must still fade, or it grows with each turn of a loop until that jams.
     fading = min((length(a.spin) + length(b.spin)) * w.h, 0.5)
+    joint.lever_a, joint.lever_b = length(joint.arm_a), length(joint.arm_b)
     for group_index in range(joint.first_group, joint.first_group + joint.group_count):
         group = w.groups[group_index]
         cap = split_cap(a, b, group.size)
-        most = STRAIN * island.mass * (island.fastest + 10 * w.gravity_margin / w.h + group.size)
-        lever = group.size * island.bodies + length(reading.arm_a) + length(reading.arm_b)
+        most = STRAIN * island.mass * (island.fastest + 10 * w.gravity_margin * rate + group.size)
+        lever = group.size * island.bodies + length(reading.arm_a) + joint.lever_b
         for k in range(group.count):
             row = group.rows[k]
             jacobian, unit_size = joint_jacobian(row, reading, a, b), group.size if row.axis < 3 else 1.0
@@ -201,16 +205,21 @@ def _build_rows(w: World, joint: JointState, island: Island, reading: Reading) -
                 _aim_projection(w, joint, row, error, unit_size)
                 continue
             row.upper = most if row.axis < 3 else most * lever
-            row.lower, row.softness, row.error_rate, row.split_cap = -row.upper, 0.0, 0.0, cap * unit_size / group.size
+            row.lower, row.softness, row.error_rate, row.split_cap = (
+                -row.upper,
+                0.0,
+                0.0,
+                cap if row.axis < 3 else cap / group.size,
+            )
             if joint.return_seconds:
                 row.split_cap = max(row.split_cap, RETURN_RATE * violation(row, error))
             if row.kind == LOCK:
                 is_curve = joint.is_tracking and abs(error - row.position_error) < JUMP * unit_size
                 slight = clamp(row.position_error, -JOINT_GAP * unit_size, JOINT_GAP * unit_size)
-                row.error_rate = (row.position_error - fading * slight if is_curve else error) / w.h
-                speed = row.error_rate - error / w.h
+                row.error_rate = (row.position_error - fading * slight if is_curve else error) * rate
+                speed = row.error_rate - error * rate
             elif row.kind == LIMIT:
-                row.lower, row.error_rate, speed = 0.0, min(error, 0.0) / w.h, -max(error, 0.0) / w.h
+                row.lower, row.error_rate, speed = 0.0, min(error, 0.0) * rate, -max(error, 0.0) * rate
             elif row.kind == SPRING:
                 response = coupling(jacobian, jacobian, a.inverse_mass + b.inverse_mass)
                 last_speed = _last_speed(w, joint, row, reading, a, b)
@@ -219,8 +228,8 @@ def _build_rows(w: World, joint: JointState, island: Island, reading: Reading) -
                 row.upper = min(row.upper, row.motor_force * force_dt)
                 row.split_cap, row.lower, speed = 0.0, -row.upper, row.motor_speed
             row.target = speed + row.sign * limit_speed(w, row) - jacobian.speed
-            row.lower = max(row.lower, -breaking - _kept_load(w, row))
-            row.upper = min(row.upper, breaking - _kept_load(w, row))
+            row.lower = max(row.lower, -breaking - row.load * keep)
+            row.upper = min(row.upper, breaking - row.load * keep)
             row.impulse = min(max(row.impulse * warm_scale, row.lower), row.upper)
 
 
@@ -229,7 +238,7 @@ def build_joint_rows(worker: Worker, start: int, stop: int) -> None:
     w, reading = worker.world[0], local(Reading)
     joints = _own_joints(worker, w.selected, start, stop)
     for k in range(joints.count):
-        _fetch_ahead(w, joints, k)
+        _fetch_ahead(w, joints, k, 4, 3)
         joint = w.joints[joints.items[k]]
         a, b = w.island_nodes[joint.a], w.island_nodes[joint.b]
         _build_rows(w, joint, w.islands[b.island if b.mode == DYNAMIC else a.island], reading)
@@ -239,10 +248,11 @@ def build_joint_rows(worker: Worker, start: int, stop: int) -> None:
 def _reaches_strength(w: World, joint: JointState) -> bool:
     """Rows are bounded by the joint's strength, and it breaks when one reaches the bound."""
     breaking, reaches = joint.strength * max(w.break_interval, w.h) * (1 - 1e-4), False
+    keep = _load_kept(w)
     for group_index in range(joint.first_group, joint.first_group + joint.group_count):
         group = w.groups[group_index]
         for k in range(group.count):
-            reaches |= abs(_kept_load(w, group.rows[k]) + group.rows[k].impulse) > max(breaking, TINY)
+            reaches |= abs(group.rows[k].load * keep + group.rows[k].impulse) > max(breaking, TINY)
     return reaches
 
 
@@ -276,7 +286,7 @@ def _anchor(w: World, joint: JointState, side: int) -> Vec3:
 
 @inline
 def _judge(w: World, index: int) -> None:
-    joint = w.joints[index]
+    joint, keep = w.joints[index], _load_kept(w)
     joint.is_broken = joint.is_yielding = joint.is_yielding or (joint.may_break and _reaches_strength(w, joint))
     joint.is_troubled, w.shown_broken[index] = False, joint.is_broken
     if joint.is_broken:
@@ -286,7 +296,7 @@ def _judge(w: World, index: int) -> None:
         group = w.groups[group_index]
         for k in range(group.count):
             row = group.rows[k]
-            row.load, row.position_error = _kept_load(w, row) + row.impulse, row.next_error_rate * w.h
+            row.load, row.position_error = row.load * keep + row.impulse, row.next_error_rate * w.h
             gapes = abs(row.position_error) > TROUBLE * (group.size if row.axis < 3 else 1.0)
             joint.is_troubled |= gapes and row.kind == LOCK and not 0 < joint.return_seconds < RETURN_SECONDS
     joint.force, joint.is_tracking, joint.is_changed = _force(w, joint), True, False
@@ -297,5 +307,5 @@ def judge_joints(worker: Worker, bodies: IntList, start: int, stop: int) -> None
     """Those that some bodies see to, after the solve."""
     w, joints = worker.world[0], _own_joints(worker, bodies, start, stop)
     for k in range(joints.count):
-        _fetch_ahead(w, joints, k)
+        _fetch_ahead(w, joints, k, 2, 1)
         _judge(w, joints.items[k])

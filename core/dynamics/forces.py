@@ -28,7 +28,7 @@ def _tension(w: World, index: int) -> float:
     tension, edge = w.bodies[index].tension, w.island_nodes[index].first_joint
     while edge >= 0:
         joint = w.joints[edge >> 1]
-        tension += joint.force * length(joint.arm_b if edge & 1 else joint.arm_a)
+        tension += joint.force * (joint.lever_b if edge & 1 else joint.lever_a)
         edge = w.joint_edges[edge].next
     return tension
 

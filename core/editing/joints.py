@@ -128,10 +128,8 @@ class Joints:
 
     def begin_with(self, bodies: Ints) -> None:
         """Starts the joints that were waiting for these."""
-        joints = np.unique([joint for body in bodies.tolist() for joint in self._waiting.get(body, ())]).astype(
-            np.int64
-        )
-        if len(joints):
+        if waiting := [joint for body in bodies.tolist() for joint in self._waiting.get(body, ())]:
+            joints = np.unique(waiting).astype(np.int64)
             joints = joints[~self._world["joints"]["is_attached"][joints] & ~self._is_removed.items[joints]]
             self._start(joints[self._can_start(joints)])
 

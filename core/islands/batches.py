@@ -42,7 +42,7 @@ def _add_bodies(w: World) -> None:
         if node.links or node.first_pair >= 0:  # free flight is exact at any step
             island.level = max(island.level, node.wanted_level)
         node.next_depth = min(node.depth + 1, node.links * MOST_DEPTH)
-        node.next_height = 0
+        node.next_height, node.hangs = 0, False
         if node.links:
             island.bodies, island.mass = island.bodies + 1, island.mass + node.mass
             island.lightest, island.heaviest = min(island.lightest, node.mass), max(island.heaviest, node.mass)
@@ -82,8 +82,13 @@ def measure_islands(w: World) -> None:
                 island.level, island.fastest = max(island.level, other.wanted_level), max(island.fastest, other.speed)
             if not constraint.points:
                 island.joint_constraints += 1
-                if breaking_level > island.level and w.joints[w.groups[constraint.item].joint].strength < HUGE:
-                    island.level = breaking_level
+                if constraint.may_break and breaking_level > island.level:
+                    island.level = (
+                        breaking_level if w.joints[w.groups[constraint.item].joint].strength < HUGE else island.level
+                    )
+                if other.mode == DYNAMIC:
+                    upper, lower = (mine, other) if mine.altitude > other.altitude else (other, mine)
+                    lower.hangs |= upper.depth <= lower.depth and upper.altitude - lower.altitude > lower.thickness
 
 
 @inline
@@ -141,6 +146,7 @@ def make_batches(w: World) -> None:
     reserve(w, "constraints", w.constraint_count)
     reserve(w, "slot_bodies", w.slot_count)
     reserve(w, "slot_errors", w.slot_count)
+    reserve(w, "bounce_rounds", w.slot_count)
     reserve(w, "deltas", w.slot_count)
     reserve(w, "split_deltas", w.slot_count)
 
@@ -151,7 +157,7 @@ def make_batches(w: World) -> None:
             node.level = island.level
             if not w.is_projecting:  # which may be for another island's sake
                 node.depth = min(node.next_depth, island.bodies)
-                node.height = max(node.next_height, node.depth)
+                node.height = max(node.next_height, 0 if node.hangs else node.depth)
             if node.links and island.batch >= 0:
                 batch = w.batches[island.batch]
                 node.slot, node.batch = batch.first_slot + batch.bodies, island.batch

@@ -48,10 +48,11 @@ def _write_field(context: Any, builder: Any, sig: Any, args: Any, name: str) -> 
     layout.store(context, builder, addresses, value)
 
 
-def _require(context: Any, builder: Any, index: Any, comparison: str, length: Any) -> None:
+def _require(context: Any, builder: Any, array: ArrayType, index: Any, comparison: str, length: Any) -> None:
     if CHECK_BOUNDS:
         with builder.if_then(builder.not_(builder.icmp_unsigned(comparison, index, length)), likely=False):
-            context.call_conv.return_user_exc(builder, IndexError, ("index out of bounds",))
+            message = f"index out of bounds for {array}, in {builder.module.name}"
+            context.call_conv.return_user_exc(builder, IndexError, (message,))
 
 
 def _items(context: Any, builder: Any, sig: Any, args: Any) -> list[Any]:
@@ -62,7 +63,7 @@ def _items(context: Any, builder: Any, sig: Any, args: Any) -> list[Any]:
         indices = [builder.zext(builder.extract_element(args[1], I32(lane)), I64) for lane in range(LANES)]
     addresses = []
     for index in indices:
-        _require(context, builder, index, "<", length)
+        _require(context, builder, kind, index, "<", length)
         addresses += shifted(builder, firsts, builder.mul(index, I64(kind.item.dtype.itemsize)))
     return addresses
 
@@ -106,8 +107,8 @@ def _emit_local(context: Any, builder: Any, sig: Any, args: Any) -> Any:
 def _emit_view(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     array, start, count = args
     first, length = cgutils.unpack_tuple(builder, array, 2)
-    _require(context, builder, start, "<=", length)
-    _require(context, builder, count, "<=", builder.sub(length, start))
+    _require(context, builder, sig.args[0], start, "<=", length)
+    _require(context, builder, sig.args[0], count, "<=", builder.sub(length, start))
     offset = builder.mul(start, I64(sig.args[0].item.dtype.itemsize))
     return cgutils.make_anonymous_struct(builder, [*shifted(builder, [first], offset), count])
 

@@ -91,6 +91,11 @@ def total(values: Vec6 | float) -> float:
     return only_in_kernels()
 
 
+def greatest(values: float) -> float:
+    """Of the lanes."""
+    return only_in_kernels()
+
+
 def if_positive(test: float, then: float, otherwise: float) -> float:
     """Chooses lane by lane."""
     return only_in_kernels()
@@ -229,6 +234,14 @@ def _emit_total(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     return context.cast(builder, result, wide.number, types.float64)
 
 
+def _emit_greatest(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    values = args[0]
+    while half := values.type.count // 2:
+        x, y = (shuffle(builder, values, values, range(k, k + half)) for k in (0, half))
+        values = builder.select(builder.fcmp_ordered(">", x, y), x, y)
+    return builder.fpext(builder.extract_element(values, I32(0)), ir.DoubleType())
+
+
 def _emit_if_positive(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     test, then, otherwise = (parts[0] for parts in _all_components(context, builder, sig, args))
     return builder.select(builder.fcmp_ordered(">", test, test.type(None)), then, otherwise)
@@ -244,6 +257,7 @@ primitive(Vec6, lambda *_: VEC6, _emit_vec6)
 primitive(dot, _component_type, _emit_dot)
 primitive(cross, lambda *kinds: Vec3Type(_component_type(*kinds)), _emit_cross)
 primitive(total, lambda _: types.float64, _emit_total)
+primitive(greatest, lambda _: types.float64, _emit_greatest)
 primitive(if_positive, _component_type, _emit_if_positive)
 primitive(as_floats, lambda _: FLOAT_LANES, lambda c, b, _, args: b.sitofp(args[0], c.get_value_type(FLOAT_LANES)))
 primitive(negative_lanes, lambda _: types.int64, _emit_negative_lanes)

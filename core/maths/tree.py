@@ -7,7 +7,7 @@ from typing import Annotated
 from ..jit.kernels import inline, kernel
 from ..jit.layouts import Indices, Lanes3, Single3
 from ..jit.records import Array, Record, lanes_of, local
-from ..jit.vectors import LANES, Vec3, lowest_bit, negative_lanes
+from ..jit.vectors import LANES, Vec3, greatest, lowest_bit, negative_lanes
 from .algebra import HUGE, largest
 
 ROUNDING = 2e-7  # float32 boxes are widened by this share of their coordinates
@@ -102,12 +102,22 @@ def set_box(node: Node, lane: int, low: Vec3, high: Vec3) -> None:
 
 
 @inline
+def box_of(node: Node, lane: int) -> tuple[Vec3, Vec3]:
+    lows, highs = lanes_of(node, "low"), lanes_of(node, "high")
+    low = Vec3(lows[lane], lows[lane + LANES], lows[lane + 2 * LANES])
+    return low, Vec3(highs[lane], highs[lane + LANES], highs[lane + 2 * LANES])
+
+
+@inline
+def around_lanes(lows: Vec3, highs: Vec3) -> tuple[Vec3, Vec3]:
+    """The box that holds those of all the lanes."""
+    low = -Vec3(greatest(-lows.x), greatest(-lows.y), greatest(-lows.z))
+    return low, Vec3(greatest(highs.x), greatest(highs.y), greatest(highs.z))
+
+
+@inline
 def _fit_around(parent: Node, lane: int, child: Node) -> None:
-    lows, highs = lanes_of(child, "low"), lanes_of(child, "high")
-    low, high = EMPTY_LOW, EMPTY_HIGH
-    for k in range(LANES):
-        low = min(low, Vec3(lows[k], lows[k + LANES], lows[k + 2 * LANES]))
-        high = max(high, Vec3(highs[k], highs[k + LANES], highs[k + 2 * LANES]))
+    low, high = around_lanes(child.low, child.high)
     set_box(parent, lane, low, high)
 
 
@@ -136,6 +146,20 @@ def begin_walk(walk: Walk, nodes: Array[Node]) -> None:
 
 
 @inline
+def overlapping_lanes(node: Node, low: Vec3, high: Vec3) -> int:
+    return negative_lanes(largest(max(node.low - high, low - node.high)))
+
+
+@inline
+def push_children(walk: Walk, depth: int, node: Node, lanes: int) -> int:
+    """Returns the stack's new depth."""
+    while lanes:
+        walk.stack[depth] = lanes_of(node, "child")[lowest_bit(lanes)]
+        depth, lanes = depth + 1, lanes & lanes - 1
+    return depth
+
+
+@inline
 def next_overlap(walk: Walk, nodes: Array[Node], low: Vec3, high: Vec3) -> int:
     """The next item whose box overlaps the given one, or -1."""
     depth = walk.depth
@@ -145,10 +169,6 @@ def next_overlap(walk: Walk, nodes: Array[Node], low: Vec3, high: Vec3) -> int:
         if top < 0:
             walk.depth = depth
             return ~top
-        node = nodes[top]
         walk.visits += 1
-        hits = negative_lanes(largest(max(node.low - high, low - node.high)))
-        while hits:
-            walk.stack[depth] = lanes_of(node, "child")[lowest_bit(hits)]
-            depth, hits = depth + 1, hits & hits - 1
+        depth = push_children(walk, depth, nodes[top], overlapping_lanes(nodes[top], low, high))
     return -1

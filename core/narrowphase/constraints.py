@@ -6,13 +6,14 @@ from ..broadphase.pairs import refuse_congestion
 from ..islands.graph import JOINTS_FIRST, first_colour
 from ..islands.waking import wakes
 from ..jit.atomics import atomic_add
+from ..jit.fetching import fetch_lines
 from ..jit.kernels import inline, kernel
 from ..jit.records import Array, prefetch, reserve, view
 from ..maths.lists import IntList, append, append_keyed
 from ..model.limits import CONTACTS_FOR_EACH_PART, FREE_CONTACTS
 from ..world.bodies import ABSENT, DYNAMIC
-from ..world.contacts import Pair, fetch_manifold
-from ..world.islands import Edge, IslandNode
+from ..world.contacts import Pair
+from ..world.islands import ConstraintRef, Edge, IslandNode
 from ..world.joints import JointState
 from ..world.world import CONTACTS_FOUND, Worker, World
 from .manifolds import pair_key
@@ -22,13 +23,12 @@ FAR_AHEAD, AHEAD, NEAR_AHEAD = 16, 8, 3  # pairs; at each distance, what the nex
 
 
 @inline
-def _list(worker: Worker, a: int, b: int, item: int, points: int, colours: int) -> int:
-    """Returns the colours that are left."""
+def _list(worker: Worker, a: int, b: int, item: int, colours: int) -> ConstraintRef:
     reserve(worker, "constraints", worker.constraint_count + 1)
     constraint = worker.constraints[worker.constraint_count]
-    constraint.a, constraint.b, constraint.item, constraint.points = a, b, item, points
+    constraint.a, constraint.b, constraint.item = a, b, item
     constraint.colour, worker.constraint_count = first_colour(colours), worker.constraint_count + 1
-    return colours & colours - 1
+    return constraint
 
 
 @inline
@@ -37,7 +37,8 @@ def list_manifolds(worker: Worker, pair: Pair) -> int:
     manifolds, colours, before = worker.world[0].manifolds, pair.colours, worker.constraint_count
     for k in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):
         if manifolds[k].is_active:
-            colours = _list(worker, pair.body_a, pair.body_b, k, manifolds[k].count, colours)
+            constraint, colours = _list(worker, pair.body_a, pair.body_b, k, colours), colours & colours - 1
+            constraint.points, constraint.may_bounce = manifolds[k].count, manifolds[k].may_bounce
     return worker.constraint_count - before
 
 
@@ -45,7 +46,8 @@ def list_manifolds(worker: Worker, pair: Pair) -> int:
 def list_groups(worker: Worker, joint: JointState) -> None:
     colours = joint.colours
     for group in range(joint.first_group, joint.first_group + joint.links):
-        colours = _list(worker, joint.a, joint.b, group, 0, colours)
+        constraint, colours = _list(worker, joint.a, joint.b, group, colours), colours & colours - 1
+        constraint.points, constraint.may_bounce, constraint.may_break = 0, False, joint.may_break
 
 
 @inline
@@ -77,7 +79,8 @@ def _fetch_ahead(w: World, pairs: Array[int], k: int) -> None:
     prefetch(w.pairs[max(pairs[min(k + FAR_AHEAD, last)], 0)])
     coming, near = w.pairs[max(pairs[min(k + AHEAD, last)], 0)], w.pairs[max(pairs[min(k + NEAR_AHEAD, last)], 0)]
     if coming.manifold_count:
-        fetch_manifold(w.manifolds[coming.first_manifold], 3)
+        fetch_lines(w.manifolds[coming.first_manifold], 0, 1)
+        fetch_lines(w.manifolds[coming.first_manifold], 2, 3 + (coming.simplex_count > 1))
     prefetch(w.motions[coming.body_a])
     prefetch(w.motions[coming.body_b])
     if near.part_a >= 0 and near.filter_joint < 0 and is_due(w, near, w.motions[near.body_a], w.motions[near.body_b]):
@@ -85,7 +88,8 @@ def _fetch_ahead(w: World, pairs: Array[int], k: int) -> None:
         prefetch(w.bodies[near.body_b])
         prefetch(w.parts[near.part_a])
         prefetch(w.parts[near.part_b])
-        fetch_manifold(w.manifolds[near.first_manifold], 5 if near.manifold_count else 0)
+        if near.manifold_count:
+            fetch_lines(w.manifolds[near.first_manifold], 1, 5)
 
 
 @kernel
@@ -138,19 +142,26 @@ def list_pairs(w: World, pairs: IntList, start: int, stop: int) -> None:
 @kernel
 def list_joints(worker: Worker, start: int, stop: int) -> None:
     """Those of some of the selected bodies."""
-    w = worker.world[0]
+    w, joints = worker.world[0], worker.pairs
+    joints.count = 0
     for turn in range(start, stop):
         node = w.island_nodes[w.selected.items[turn]]
         index = node.first_joint
         while index >= 0:
             if _is_own(w, node, w.joint_edges[index]):
-                joint = w.joints[index >> 1]
-                count = links_of_joint(w, joint)
-                if count != joint.links or (count and _wakes_either(w, joint.a, joint.b)):
-                    append_keyed(worker.changes, (index >> 1) - JOINTS_FIRST, ~(index >> 1))
-                else:
-                    list_groups(worker, joint)
+                append(joints, index >> 1)
+                fetch_lines(w.joints[index >> 1], 0, 1)
             index = w.joint_edges[index].next
+    for k in range(joints.count):
+        index, joint = joints.items[k], w.joints[joints.items[k]]
+        count, has_sleeper = (
+            links_of_joint(w, joint),
+            max(w.island_nodes[joint.a].mode, w.island_nodes[joint.b].mode) > DYNAMIC,
+        )
+        if count != joint.links or (count and has_sleeper and _wakes_either(w, joint.a, joint.b)):
+            append_keyed(worker.changes, index - JOINTS_FIRST, ~index)
+        else:
+            list_groups(worker, joint)
 
 
 @kernel

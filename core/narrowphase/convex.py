@@ -9,8 +9,8 @@ from math import sqrt
 from typing import Annotated
 
 from ..jit.kernels import inline, kernel
-from ..jit.records import Array, Record
-from ..jit.vectors import Vec3, dot, if_positive
+from ..jit.records import Array, Record, view
+from ..jit.vectors import LANES, Vec3, dot, greatest, if_positive, lowest_bit, negative_lanes
 from ..maths.algebra import (
     HUGE,
     NULL,
@@ -25,10 +25,8 @@ from ..maths.algebra import (
     turned,
     unit,
 )
-from ..shapes.geometry import BOX, CONE, CYLINDER, HULL, MESH, POINT, SEGMENT, Shapes
+from ..shapes.geometry import BOX, CONE, CYLINDER, HULL, MESH, POINT, SCAN_VERTICES, SEGMENT, Shapes
 from ..world.world import World, delay_of
-
-SCAN_VERTICES = 40  # a larger hull is climbed along its edges
 
 
 class Convex(Record):
@@ -85,11 +83,15 @@ def placed(convex: Convex, point: Vec3) -> Vec3:
 
 
 @inline
-def mesh_vertex(shapes: Shapes, mesh: Convex, vertex: int) -> Vec3:
+def own_vertex(shapes: Shapes, mesh: Convex, vertex: int) -> Vec3:
+    """In the mesh's coordinates."""
     point = shapes.vertices[vertex]
-    if mesh.deforms:
-        point += shapes.vertex_velocities[vertex] * mesh.clock
-    return placed(mesh, point)
+    return point + shapes.vertex_velocities[vertex] * mesh.clock if mesh.deforms else point
+
+
+@inline
+def mesh_vertex(shapes: Shapes, mesh: Convex, vertex: int) -> Vec3:
+    return placed(mesh, own_vertex(shapes, mesh, vertex))
 
 
 @inline
@@ -107,11 +109,27 @@ def radial(direction: Vec3) -> Vec3:
 
 
 @inline
+def _nearly_farthest(shapes: Shapes, convex: Convex, direction: Vec3) -> int:
+    """A bit for each vertex that float32 cannot tell from the farthest."""
+    geometry, count, bits = shapes.geometries[convex.geometry], (convex.vertex_count + LANES - 1) // LANES, 0
+    wide = view(shapes.wide_vertices, geometry.first_wide, count)
+    heights = dot(wide[0], direction)
+    for k in range(1, count):
+        heights = max(heights, dot(wide[k], direction))
+    bar = greatest(heights) - 2e-6 * geometry.extent * largest(abs(direction))
+    for k in range(count):
+        bits |= negative_lanes(bar - dot(wide[k], direction)) << LANES * k
+    return bits & (1 << convex.vertex_count) - 1
+
+
+@inline
 def _hull_vertex(shapes: Shapes, convex: Convex, direction: Vec3) -> int:
     vertices, best = shapes.vertices, convex.vertex
     height = dot(vertices[best], direction)
     if convex.vertex_count <= SCAN_VERTICES:
-        for vertex in range(convex.first_vertex, convex.first_vertex + convex.vertex_count):
+        candidates = _nearly_farthest(shapes, convex, direction)
+        while candidates:
+            vertex, candidates = convex.first_vertex + lowest_bit(candidates), candidates & candidates - 1
             reach = dot(vertices[vertex], direction)
             best, height = vertex if reach > height else best, max(reach, height)
         return best

@@ -43,6 +43,7 @@ def _fill(w: World, pair: Pair, patch: Patch, size: float, manifold: Manifold) -
     manifold.normal, manifold.offset, manifold.drift = patch.normal, patch.offset, patch.drift
     manifold.filled, manifold.friction = patch.count, min(a.friction * b.friction, MAX_FRICTION)
     manifold.restitution, manifold.is_active = a.restitution * b.restitution, False
+    manifold.may_bounce = manifold.restitution > 0
     manifold.rolling = max(a.rolling_resistance, b.rolling_resistance)
     manifold.force_dt = w.h
     manifold.is_projected = 0.0 if pair.has_initial_overlap else 1.0

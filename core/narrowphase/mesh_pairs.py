@@ -1,264 +1,192 @@
-"""Contacts between two meshes: vertices against faces, and edges against edges.
-
-A pair of features counts only if each mesh falls away from it. That leaves out inner edges. An overlap counts only
-where the surfaces really cut each other, or where it lies inside both.
-"""
+"""Finds the triangles of two meshes that are near each other, by walking one's tree within the other's."""
 
 from __future__ import annotations
 
 from ..jit.kernels import inline, kernel
-from ..jit.records import Record, local
-from ..jit.vectors import Vec3, cross, dot
-from ..maths.algebra import HUGE, NULL, Mat3, length, unit
-from ..maths.tree import Walk, begin_walk, next_overlap
-from ..shapes.geometry import Shapes
+from ..jit.records import Record, lanes_of, local
+from ..jit.vectors import LANES, Vec3, cross, dot, lowest_bit, negative_lanes
+from ..maths.algebra import NULL, Mat3, apply, apply_transposed, inverse_transposed, largest, length, product
+from ..maths.tree import Node, Walk, around_lanes, begin_walk, box_of, next_overlap, overlapping_lanes
 from ..world.contacts import Pair
 from ..world.tolerances import SLOP
 from ..world.world import World
-from .clip import record_contact
-from .convex import Convex, mesh_vertex, take_triangle
-from .features import triangle_normal
-from .mesh_sides import find_sides, is_inside_both, pierces, vertex_has_cut
+from .convex import take_triangle
+from .mesh_features import edges_on_edges, vertices_on_face
+from .mesh_sides import find_sides
 from .patches import Patches
 from .separation import GjkState
 from .sweep import Sweep, pose_both
 from .triangles import box_in_mesh, mesh_nodes, part_box_in_mesh
+from .wide_triangles import (
+    EDGES,
+    VERTICES_OF_A,
+    VERTICES_OF_B,
+    Limits,
+    WideTriangles,
+    add_triangle,
+    clear_triangles,
+    measure_triangles,
+    near_features,
+)
 
 DEEPEST = 0.15  # of the pair's size; features that overlap more are taken to have passed each other
 STRIDE = 0.1  # likewise; less, so that what one stride misses the next one finds
 MOST_STRIDES = 200
 VALLEY = 0.02  # likewise; how far a face reaches past a valley, at least
-LEAN = 0.05  # radians by which a neighbour may be nearer than the feature itself
-ON_RIM = 1e-4  # the share of a triangle or an edge by which a contact may lie outside it
 
 
-class _Limits(Record):
-    widest: float
-    deepest: float
-    slop: float
-    travel: Vec3
-    turning: float
-    seconds: float  # of a stride, like the two above
-    strides_left: int  # counting this one
-    has_hit: bool
+class _Placement(Record):
+    """Takes a's coordinates to b's, and adds the room around a box for its travel and its reach."""
 
-
-class _Surroundings(Record):
-    """The slopes, along a normal, of the neighbours of a vertex or an edge."""
-
-    least_slope: float
-    most_slope: float
-    spokes: Vec3  # the sum of the directions to them
-    outward: Vec3  # of an edge
+    basis: Mat3
+    from_world: Mat3  # transposed
+    stretch: Vec3  # the most that a unit of length spans along each of b's axes
+    origin: Vec3
+    below: Vec3
+    above: Vec3
 
 
 @inline
-def _clear(around: _Surroundings) -> None:
-    around.least_slope, around.most_slope, around.spokes = HUGE, -HUGE, NULL
+def _place(e: GjkState, limits: Limits, reach: float, into_b: _Placement) -> None:
+    inverse = inverse_transposed(e.b.basis)
+    rows = Mat3(
+        Vec3(inverse.x.x, inverse.y.x, inverse.z.x),
+        Vec3(inverse.x.y, inverse.y.y, inverse.z.y),
+        Vec3(inverse.x.z, inverse.y.z, inverse.z.z),
+    )
+    into_b.basis, into_b.from_world = product(rows, e.a.basis), inverse
+    into_b.stretch = Vec3(length(inverse.x), length(inverse.y), length(inverse.z))
+    into_b.origin = apply(rows, e.a.position - e.b.position)
+    low, high = box_in_mesh(e.b, e.a.position, Mat3(NULL, NULL, NULL), limits.travel, reach)
+    into_b.below, into_b.above = low - into_b.origin, high - into_b.origin
 
 
 @inline
-def _include(around: _Surroundings, way: Vec3, normal: Vec3) -> None:
-    way /= length(way) + 1e-300
-    slope, around.spokes = dot(way, normal), around.spokes + way
-    around.least_slope, around.most_slope = min(around.least_slope, slope), max(around.most_slope, slope)
+def _move_boxes(node: Node, into_b: _Placement, moved: Node) -> None:
+    basis, centre, half = into_b.basis, (node.low + node.high) * 0.5, (node.high - node.low) * 0.5
+    extent = apply(Mat3(abs(basis.x), abs(basis.y), abs(basis.z)), half + abs(centre) * 1e-6)
+    centre = apply(basis, centre) + into_b.origin
+    moved.low, moved.high = centre - extent + into_b.below, centre + extent + into_b.above
+
+
+@kernel
+def _meet_features(
+    w: World, e: GjkState, found: Patches, limits: Limits, a: WideTriangles, lanes_of_a: int, b: WideTriangles
+) -> bool:
+    """Empties b."""
+    shapes, is_near = w.shapes[0], False
+    measure_triangles(e.b, b)
+    while lanes_of_a:
+        lane_a, lanes_of_a = lowest_bit(lanes_of_a), lanes_of_a & lanes_of_a - 1
+        features = near_features(a, lane_a, b, limits, e.a, e.b)
+        lanes = (features >> VERTICES_OF_A | features >> VERTICES_OF_B | features >> EDGES) & (1 << LANES) - 1
+        is_near |= features != 0
+        if lanes:
+            take_triangle(shapes, e.a, a.triangles[lane_a])
+        while lanes:
+            lane, lanes = lowest_bit(lanes), lanes & lanes - 1
+            take_triangle(shapes, e.b, b.triangles[lane])
+            for of_a in (True, False):
+                if features >> (VERTICES_OF_A if of_a else VERTICES_OF_B) + lane & 1:
+                    vertices_on_face(w, e, found, limits, of_a)
+            if features >> EDGES + lane & 1:
+                edges_on_edges(w, e, found, limits)
+    clear_triangles(b)
+    return is_near
 
 
 @inline
-def _outward(mesh: Convex) -> Vec3:
-    """The triangle's outward normal; zero on a mesh that has no inside."""
-    return triangle_normal(mesh) * mesh.winding
-
-
-@inline
-def _is_in_reach(w: World, e: GjkState, limits: _Limits, on_a: Vec3, normal: Vec3, separation: float) -> bool:
-    """Leaves out what would only meet after this stride, if at all, since its straight row could stop a near miss."""
-    closing = max(-dot(limits.travel, normal), 0.0) + limits.turning
-    if not -limits.deepest <= separation < limits.widest + closing:
-        return False
+def _follow_leaf(w: World, e: GjkState, wide: WideTriangles, limits: Limits) -> None:
+    """Where meshes roll on each other, they move far less than their bodies do."""
     a, b = w.bodies[e.a.body], w.bodies[e.b.body]
-    spinning = cross(a.predicted_spin, on_a - e.a.centre) - cross(b.predicted_spin, on_a - e.b.centre)
-    closing, gap = -dot(limits.travel + spinning * limits.seconds, normal), separation - e.a.padding - e.b.padding
-    limits.has_hit |= closing - max(gap, 0.0) > 0.1 * limits.deepest
-    return not closing + limits.slop < gap < closing * limits.strides_left
-
-
-@inline
-def _has_sunk(w: World, e: GjkState, on_a: Vec3, on_b: Vec3, facing_a: float, facing_b: float) -> bool:
-    """A facing is positive where the outside of that mesh looks at the other."""
-    return max(facing_a, facing_b) > 0 and min(facing_a, facing_b) > -LEAN and is_inside_both(w, e, on_a, on_b)
+    low, high = around_lanes(wide.low, wide.high)
+    arm_a, arm_b = (low + high) * 0.5 - e.a.centre, (low + high) * 0.5 - e.b.centre
+    spin_a, spin_b = a.predicted_spin, b.predicted_spin
+    velocity = a.predicted_velocity + cross(spin_a, arm_a) - b.predicted_velocity - cross(spin_b, arm_b)
+    turning = length(spin_a - spin_b) * length(high - low) / 2 + a.surface_speed + b.surface_speed
+    bending = dot(spin_a, spin_a) * length(arm_a) + dot(spin_b, spin_b) * length(arm_b)
+    limits.travel, limits.turning = velocity * limits.seconds, (turning + bending * limits.seconds) * limits.seconds
 
 
 @kernel
-def _edge_has_cut(shapes: Shapes, mesh: Convex, edge: int, other: Convex, other_edge: int) -> bool:
-    """Whether it passes through a triangle beside the other's edge."""
-    start, way = mesh.corners[edge], mesh.corners[(edge + 1) % 3] - mesh.corners[edge]
-    a, b = other.corners[other_edge], other.corners[(other_edge + 1) % 3]
-    opposite = shapes.triangles[other.triangle].opposites[other_edge]
-    if pierces(start, way, a, b, other.corners[(other_edge + 2) % 3], ON_RIM):
-        return True
-    return opposite >= 0 and pierces(start, way, a, b, mesh_vertex(shapes, other, opposite), ON_RIM) != 0
-
-
-@inline
-def _is_valley(shapes: Shapes, mesh: Convex, edge: int, outward: Vec3) -> bool:
-    """What has sunk into a valley lies over neither of its faces, so each must reach a little beyond it."""
-    opposite = shapes.triangles[mesh.triangle].opposites[edge]
-    return opposite >= 0 and dot(unit(mesh_vertex(shapes, mesh, opposite) - mesh.corners[edge]), outward) > ON_RIM
-
-
-@kernel
-def _edge_goes_on(shapes: Shapes, mesh: Convex, edge: int, along: float, is_near: bool, outward: Vec3) -> bool:
-    """Whether a point of an edge's line counts: it lies on the edge, or just past an end where the mesh rises."""
-    if -ON_RIM <= along <= 1 + ON_RIM:
-        return True
-    end = edge if along < 0 else (edge + 1) % 3
-    vertex = shapes.triangles[mesh.triangle].corners[end]
-    for half_edge in range(shapes.first_half_edge[vertex], shapes.first_half_edge[vertex + 1] if is_near else 0):
-        if (
-            dot(unit(mesh_vertex(shapes, mesh, shapes.half_edges[half_edge].vertex) - mesh.corners[end]), outward)
-            > LEAN
-        ):
-            return True
-    return False
-
-
-@kernel
-def _vertices_on_face(w: World, e: GjkState, found: Patches, limits: _Limits, of_a: bool) -> None:
-    shapes, around = w.shapes[0], local(_Surroundings)
-    mesh, other = (e.a, e.b) if of_a else (e.b, e.a)
-    triangle, origin = shapes.triangles[mesh.triangle], other.corners[0]
-    u, v = other.corners[1] - origin, other.corners[2] - origin
-    area = cross(u, v)
-    squared = dot(area, area)
-    for k in range(3):
-        if not triangle.owned >> k & 1 or squared == 0:
-            continue
-        point, face = mesh.corners[k], unit(area)
-        beta, gamma = dot(area, cross(point - origin, v)) / squared, dot(area, cross(u, point - origin)) / squared
-        weights, height = Vec3(1 - beta - gamma, beta, gamma), dot(point - origin, face)
-        least = 0 if weights.x <= min(beta, gamma) else 1 if beta <= gamma else 2
-        edge, beyond = (least + 1) % 3, 0.0
-        if weights[least] < -ON_RIM:
-            beyond = -weights[least] * length(area) / length(other.corners[(edge + 1) % 3] - other.corners[edge])
-            if beyond > min(max(abs(height), VALLEY * e.size), limits.deepest):
-                continue
-        _clear(around)
-        vertex = triangle.corners[k]
-        for half_edge in range(shapes.first_half_edge[vertex], shapes.first_half_edge[vertex + 1]):
-            _include(around, mesh_vertex(shapes, mesh, shapes.half_edges[half_edge].vertex) - point, face)
-        is_flat = around.most_slope - around.least_slope < LEAN
-        for side in range(2):
-            normal = -face if side else face
-            slope, separation = (-around.most_slope, -height) if side else (around.least_slope, height)
-            # The faces of a sharp tip may look anywhere, but its edges lead into the solid.
-            facing = -dot(normal, _outward(mesh)) if is_flat else max(-dot(around.spokes, _outward(mesh)), 0.0)
-            other_facing = dot(normal, _outward(other))
-            if slope < -LEAN or (other_facing < 0 and other.is_closed) or (facing < -LEAN and mesh.is_closed):
-                continue
-            if beyond > 0 and not (
-                beyond < max(-separation, VALLEY * e.size) and _is_valley(shapes, other, edge, normal)
-            ):
-                continue
-            foot = point - normal * separation
-            on_a, from_b = (point, normal) if of_a else (foot, -normal)
-            if separation < 0 and not (separation > -limits.slop and other_facing + facing > 0):
-                is_real = separation >= -limits.deepest and (
-                    vertex_has_cut(shapes, mesh, vertex, other) or _has_sunk(w, e, point, foot, facing, other_facing)
-                )
-                if not is_real:
-                    continue
-            if _is_in_reach(w, e, limits, on_a, from_b, separation):
-                record_contact(w, e, found, from_b, on_a, separation)
-
-
-@inline
-def _around_edge(shapes: Shapes, mesh: Convex, edge: int, normal: Vec3, around: _Surroundings) -> None:
-    start, opposite = mesh.corners[edge], shapes.triangles[mesh.triangle].opposites[edge]
-    along = unit(mesh.corners[(edge + 1) % 3] - start)
-    _clear(around)
-    around.outward = NULL
-    for side in range(2 if opposite >= 0 else 1):
-        way = (mesh_vertex(shapes, mesh, opposite) if side else mesh.corners[(edge + 2) % 3]) - start
-        _include(around, way - along * dot(way, along), normal)
-        around.outward += unit(cross(way, along) if side else cross(along, way)) * mesh.winding
+def _meet_leaf(w: World, e: GjkState, found: Patches, limits: Limits, into_b: _Placement, a: WideTriangles) -> bool:
+    """Some neighbouring triangles of a, against those of b that lie in their box."""
+    shapes, walk, b, is_near = w.shapes[0], local(Walk), local(WideTriangles), False
+    measure_triangles(e.a, a)
+    _follow_leaf(w, e, a, limits)
+    inverse = into_b.from_world
+    x, y = apply_transposed(inverse, a.corners[0]), apply_transposed(inverse, a.corners[1])
+    z = apply_transposed(inverse, a.corners[2])
+    lows, highs = min(min(x, y), z), max(max(x, y), z)
+    origin, travel = -apply_transposed(inverse, e.b.position), apply_transposed(inverse, limits.travel)
+    room = into_b.stretch * (limits.widest + limits.turning + limits.sunk) + largest(abs(origin)) * 1e-6
+    rounding = largest(max(abs(lows), abs(highs))) * 1e-6
+    lows, highs = (
+        lows - rounding + (origin + min(travel, NULL) - room),
+        highs + rounding + (origin + max(travel, NULL) + room),
+    )
+    (low, high), nodes, lanes_of_a = around_lanes(lows, highs), mesh_nodes(shapes, e.b), 0
+    b.origin = origin
+    begin_walk(walk, nodes)
+    clear_triangles(b)
+    while walk.depth:
+        walk.depth -= 1
+        node = nodes[walk.stack[walk.depth]]
+        lanes = overlapping_lanes(node, low, high)
+        while lanes:
+            lane, lanes = lowest_bit(lanes), lanes & lanes - 1
+            node_low, node_high = box_of(node, lane)
+            met = negative_lanes(largest(max(lows - node_high, node_low - highs))) & (1 << a.count) - 1
+            child = lanes_of(node, "child")[lane]
+            if met and child >= 0:
+                walk.stack[walk.depth], walk.depth = child, walk.depth + 1
+            elif met:
+                add_triangle(shapes, e.b, ~child, b)
+                lanes_of_a |= met
+                if b.count == LANES:
+                    is_near, lanes_of_a = is_near | _meet_features(w, e, found, limits, a, lanes_of_a, b), 0
+    return is_near | (b.count > 0 and _meet_features(w, e, found, limits, a, lanes_of_a, b))
 
 
 @kernel
-def _edges_on_edges(w: World, e: GjkState, found: Patches, limits: _Limits) -> None:
-    shapes, around_a, around_b = w.shapes[0], local(_Surroundings), local(_Surroundings)
-    for i in range(3):
-        if not shapes.triangles[e.a.triangle].owned >> 3 + i & 1:
-            continue
-        for j in range(3):
-            if not shapes.triangles[e.b.triangle].owned >> 3 + j & 1:
-                continue
-            u, v = e.a.corners[(i + 1) % 3] - e.a.corners[i], e.b.corners[(j + 1) % 3] - e.b.corners[j]
-            way, across = e.a.corners[i] - e.b.corners[j], cross(u, v)
-            squared = dot(across, across)
-            if squared <= 1e-4 * dot(u, u) * dot(v, v):
-                continue
-            s, t = dot(cross(v, way), across) / squared, dot(cross(u, way), across) / squared
-            beyond_a, beyond_b = max(-s, s - 1, 0.0) * length(u), max(-t, t - 1, 0.0) * length(v)
-            across = unit(across)
-            if max(beyond_a, beyond_b) > min(abs(dot(way, across)) + limits.slop, limits.deepest):
-                continue
-            _around_edge(shapes, e.a, i, across, around_a)
-            _around_edge(shapes, e.b, j, across, around_b)
-            for side in range(2):
-                normal = -across if side else across
-                above, below = (around_b, around_a) if side else (around_a, around_b)
-                if above.least_slope < -LEAN or below.most_slope > LEAN:
-                    continue
-                facing_a, facing_b = -dot(normal, around_a.outward), dot(normal, around_b.outward)
-                if (facing_a < 0 and e.a.is_closed) or (facing_b < 0 and e.b.is_closed):
-                    continue
-                allowed = limits.slop - dot(way, normal)
-                if not _edge_goes_on(shapes, e.a, i, s, beyond_a < allowed, -normal):
-                    continue
-                if not _edge_goes_on(shapes, e.b, j, t, beyond_b < allowed, normal):
-                    continue
-                on_a, separation = e.a.corners[i] + u * s, dot(way, normal)
-                if separation < 0 and not (separation > -limits.slop and facing_a + facing_b > 0):
-                    is_real = separation >= -limits.deepest and (
-                        _edge_has_cut(shapes, e.a, i, e.b, j)
-                        or _edge_has_cut(shapes, e.b, j, e.a, i)
-                        or _has_sunk(w, e, on_a, on_a - normal * separation, facing_a, facing_b)
-                    )
-                    if not is_real:
-                        continue
-                if _is_in_reach(w, e, limits, on_a, normal, separation):
-                    record_contact(w, e, found, normal, on_a, separation)
-
-
-@kernel
-def _meet_triangles(w: World, e: GjkState, found: Patches, limits: _Limits) -> bool:
+def _meet_triangles(w: World, e: GjkState, sweep: Sweep, found: Patches, limits: Limits) -> bool:
     """Returns whether any two are near."""
-    shapes, outer, inner, is_near = w.shapes[0], local(Walk), local(Walk), False
-    reach = limits.widest + limits.turning
+    shapes, outer, inner, into_b, leaf = w.shapes[0], local(Walk), local(Walk), local(_Placement), local(WideTriangles)
+    limits.travel, limits.turning = sweep.travel * (limits.seconds / w.h), sweep.turning * (limits.seconds / w.h)
+    reach, is_near = limits.widest + limits.turning + limits.sunk, False
     nodes_a, nodes_b = mesh_nodes(shapes, e.a), mesh_nodes(shapes, e.b)
     low_a, high_a = part_box_in_mesh(w, e.b, e.a, -limits.travel, reach)
+    _place(e, limits, reach, into_b)
+    leaf.origin, moved = -apply_transposed(inverse_transposed(e.a.basis), e.a.position), local(Node)
     begin_walk(outer, nodes_a)
-    while True:
-        triangle_a = next_overlap(outer, nodes_a, low_a, high_a)
-        if triangle_a < 0:
-            break
-        take_triangle(shapes, e.a, triangle_a)
-        low, high = box_in_mesh(e.b, e.a.corners[0], Mat3(NULL, NULL, NULL), limits.travel, reach)
-        for k in range(1, 3):
-            corner_low, corner_high = box_in_mesh(e.b, e.a.corners[k], Mat3(NULL, NULL, NULL), limits.travel, reach)
-            low, high = min(low, corner_low), max(high, corner_high)
-        begin_walk(inner, nodes_b)
-        while True:
-            triangle_b = next_overlap(inner, nodes_b, low, high)
-            if triangle_b < 0:
-                break
-            take_triangle(shapes, e.b, triangle_b)
-            is_near = True
-            _vertices_on_face(w, e, found, limits, True)
-            _vertices_on_face(w, e, found, limits, False)
-            _edges_on_edges(w, e, found, limits)
+    while outer.depth:
+        outer.depth -= 1
+        node = nodes_a[outer.stack[outer.depth]]
+        lanes, children = overlapping_lanes(node, low_a, high_a), lanes_of(node, "child")
+        if lanes and children[0] < 0:
+            clear_triangles(leaf)
+            while lanes:
+                add_triangle(shapes, e.a, ~children[lowest_bit(lanes)], leaf)
+                lanes &= lanes - 1
+            is_near |= _meet_leaf(w, e, found, limits, into_b, leaf)
+        elif lanes:
+            _move_boxes(node, into_b, moved)
+            while lanes:
+                lane, lanes = lowest_bit(lanes), lanes & lanes - 1
+                low, high = box_of(moved, lane)
+                begin_walk(inner, nodes_b)
+                if next_overlap(inner, nodes_b, low, high) >= 0:
+                    outer.stack[outer.depth], outer.depth = children[lane], outer.depth + 1
     return is_near
+
+
+@inline
+def _depth(w: World, pair: Pair) -> float:
+    depth = 0.0
+    for index in range(pair.first_manifold, pair.first_manifold + pair.manifold_count):
+        for k in range(w.manifolds[index].count):
+            depth = max(depth, -w.manifolds[index].points[k].gap)
+    return depth
 
 
 @kernel
@@ -267,20 +195,21 @@ def collide_meshes(w: World, pair: Pair, e: GjkState, sweep: Sweep, found: Patch
 
     A fast pair is taken through the step in strides, up to the first in which it hits.
     """
-    limits, clearance = local(_Limits), room
+    limits, clearance = local(Limits), room
     strides = min(int((length(sweep.travel) + sweep.turning) / (STRIDE * e.size)) + 1, MOST_STRIDES)
     limits.widest, limits.deepest, limits.slop = e.a.padding + e.b.padding + room, DEEPEST * e.size, SLOP * e.size
-    limits.travel, limits.turning, limits.has_hit = sweep.travel / strides, sweep.turning / strides, False
+    limits.sunk, limits.valley = min(_depth(w, pair), limits.deepest), VALLEY * e.size
+    limits.has_hit, limits.seconds = False, w.h / strides
     find_sides(w, pair, e)
     for stride in range(strides):
-        limits.seconds, limits.strides_left = w.h / strides, strides - stride
+        limits.strides_left = strides - stride
         if stride:
             pose_both(w, e, limits.seconds * stride)
-        if _meet_triangles(w, e, found, limits):
+        if _meet_triangles(w, e, sweep, found, limits):
             clearance = 0.0
         if limits.has_hit:
             if limits.strides_left > 1:  # no later stride will find what this one has left out
                 limits.strides_left = 1
-                _meet_triangles(w, e, found, limits)
+                _meet_triangles(w, e, sweep, found, limits)
             break
     return clearance

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from ..jit.kernels import inline, kernel
 from ..jit.records import Record
-from ..jit.vectors import Vec3, dot
-from ..maths.algebra import length
+from ..jit.vectors import Vec3, cross, dot
+from ..maths.algebra import apply, length
 from ..world.tolerances import SLOP, SWEEP_STRIDE
 from ..world.world import World
-from .convex import pose
+from .convex import Convex, pose
 from .separation import GjkState, separate
 
 MAX_ADVANCES = 48
@@ -26,13 +26,23 @@ class Sweep(Record):
 
 
 @inline
+def _motion_of_part(w: World, convex: Convex) -> tuple[Vec3, float]:
+    """The velocity of its centre, and the most that turning adds. Of a long compound, a part may hardly move."""
+    body, part = w.bodies[convex.body], w.parts[convex.part]
+    arm, spin = apply(body.axes, part.centre), length(body.predicted_spin)
+    return body.predicted_velocity + cross(body.predicted_spin, arm), spin * (part.radius + length(arm) * spin * w.h)
+
+
+@inline
 def begin_sweep(w: World, e: GjkState, sweep: Sweep) -> None:
     a, b = w.bodies[e.a.body], w.bodies[e.b.body]
-    sweep.travel = (a.predicted_velocity - b.predicted_velocity) * w.h
+    (velocity_a, turning_a), (velocity_b, turning_b) = _motion_of_part(w, e.a), _motion_of_part(w, e.b)
     # b's turning counts only as far out as a can be.
-    reach_b = min(b.turn_radius, length(a.position - b.position) + w.parts[e.a.part].reach + length(sweep.travel))
-    turning = length(a.predicted_spin) * a.turn_radius + length(b.predicted_spin) * reach_b
-    sweep.turning = (turning + a.surface_speed + b.surface_speed) * w.h
+    reach = length(a.position - b.position) + w.parts[e.a.part].reach + length(velocity_a - b.predicted_velocity) * w.h
+    if length(b.predicted_spin) * reach < turning_b:
+        velocity_b, turning_b = b.predicted_velocity, length(b.predicted_spin) * reach
+    sweep.travel = (velocity_a - velocity_b) * w.h
+    sweep.turning = (turning_a + turning_b + a.surface_speed + b.surface_speed) * w.h
 
 
 @inline

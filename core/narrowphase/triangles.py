@@ -6,16 +6,17 @@ from ..jit.kernels import inline, kernel
 from ..jit.records import Array, local, view
 from ..jit.vectors import Vec3, dot
 from ..maths.algebra import HUGE, Mat3, apply, apply_transposed, inverse_transposed, length
-from ..maths.tree import Node, Walk, begin_walk, next_overlap
+from ..maths.tree import Node, Walk, begin_walk
 from ..shapes.geometry import POINT, Shapes
 from ..world.contacts import Pair
 from ..world.tolerances import MARGIN
 from ..world.world import World
 from .clip import clip_contacts
 from .convex import Convex, mesh_vertex, take_triangle, way_out
+from .culling import Planes, find_planes, is_beyond, next_within
 from .features import triangle_normal
 from .patches import Patches, drop_smooth_ahead
-from .separation import GjkState, probe, separate_from_any_side
+from .separation import GjkState, face_count, probe, separate_from_any_side
 from .sweep import Sweep, meet, pose_both
 
 FLAT = 1e-4  # radians; a neighbour that rises less is level
@@ -119,15 +120,22 @@ def collide_triangles(w: World, pair: Pair, e: GjkState, sweep: Sweep, found: Pa
     nodes, padding = mesh_nodes(shapes, e.b), e.a.padding + e.b.padding
     if pair.manifold_count and w.bodies[e.a.body].thickness < 4 * (length(sweep.travel) + sweep.turning):
         sweep.margin += min(length(sweep.travel) + sweep.turning, e.size)  # a slap could take it through
-    low, high = part_box_in_mesh(w, e.a, e.b, sweep.travel, padding + sweep.turning + room + sweep.margin - margin)
+    reach, around, seen = padding + sweep.turning + room + sweep.margin - margin, local(Planes), 0
+    low, high = part_box_in_mesh(w, e.a, e.b, sweep.travel, reach)
     begin_walk(walk, nodes)
+    around.count = 0
     while True:
-        triangle = next_overlap(walk, nodes, low, high)
+        triangle = next_within(walk, nodes, low, high, around)
         if triangle < 0:
             break
         if e.a.clock > w.elapsed:
             pose_both(w, e, 0.0)
+        seen += e.a.kind != POINT
+        if seen == face_count(shapes, e.a) // 2 + 1:  # by now the triangles have cost more than the planes will
+            find_planes(shapes, e, sweep.travel, reach, around)
         take_triangle(shapes, e.b, triangle)
+        if is_beyond(e.b, around):
+            continue
         face = triangle_normal(e.b)
         if not dot(face, face) > 0.5:
             continue

@@ -9,7 +9,7 @@ from ..broadphase.pairs import find_filter_joint
 from ..jit.kernels import inline, kernel
 from ..jit.records import Record, local
 from ..jit.vectors import Vec3, cross, dot
-from ..maths.algebra import HUGE, length
+from ..maths.algebra import HUGE, clamp, length
 from ..shapes.geometry import MESH
 from ..world.bodies import BodyMotion
 from ..world.contacts import Pair
@@ -25,7 +25,7 @@ from .separation import GjkState
 from .sweep import Sweep, begin_sweep, pose_both
 from .triangles import collide_triangles
 
-MESH_ROOM = 0.15  # of the pair's size; how far a part that touches nothing looks for triangles
+MESH_ROOM, TWO_MESHES_ROOM = 0.15, 0.08  # of the pair's size; how far a part that touches nothing looks for triangles
 
 
 class _Saved(Record):
@@ -70,10 +70,15 @@ def _collide(w: World, index: int, has_stepped: bool) -> bool:
         pair.has_axis = found.count == 0
         slack = sweep.clearance - margin if pair.has_axis else reuse
     else:
-        room = sweep.margin + reuse if pair.manifold_count else max(MESH_ROOM * e.size, sweep.margin)
+        # The search grows while it finds nothing, and so does the time until the next one.
+        most = (TWO_MESHES_ROOM if e.a.kind == MESH else MESH_ROOM) * e.size
+        room = max(
+            0.0 if pair.manifold_count else clamp(2 * (pair.slack + margin), 2 * sweep.margin, most), sweep.margin
+        )
         if e.a.kind == MESH:
             clearance = collide_meshes(w, pair, e, sweep, found, room)
         else:
+            room += reuse if pair.manifold_count else 0.0
             clearance = collide_triangles(w, pair, e, sweep, found, room)
         slack = min(max(clearance - margin, margin), reuse if found.count else HUGE)
 

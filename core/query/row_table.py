@@ -133,7 +133,7 @@ def _add_manifold(row_table: RowTable, manifold: Manifold, pair: int) -> None:
         row.arm, row.error, row.restitution, row.impulse = point.arm, point.gap, manifold.restitution, point.impulse
         row.target, row.upper = least_speed(point.gap, point.rebound, 1.0 / w.h) - row.drift, inf
     if manifold.friction > 0:
-        centre, radius = pressure_patch(manifold)
+        centre, radius = pressure_patch(manifold, manifold.count)
         cone = friction_cone(side, side, manifold, centre, radius)
         _add_cone(row_table, manifold, FRICTION, cone, manifold.friction, kept_friction(manifold))
     if manifold.rolling > 0:

@@ -159,8 +159,7 @@ class Catalogue:
             raise ValueError(f"its mesh takes the scene past the limit of {MOST_TRIANGLES:,} triangles; simplify it")
         self._triangles += len(triangles)
         surface = mesh_surface(frames, triangles.astype(np.int64))
-        a, b, c = surface.vertices[surface.triangles.T]
-        if not len(a) or (len(frames) == 1 and not np.cross(b - a, c - a).any()):
+        if not len(surface.triangles) or (len(frames) == 1 and not surface.areas.any()):
             return self._hull(frames[0].astype(float))
         surface, winding, is_closed = oriented(surface)
         return self._add(Entry(MESH, surface, surface_moments(surface, is_solid=is_closed), winding, is_closed))

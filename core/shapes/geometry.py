@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from ..jit.layouts import Lanes3
 from ..jit.records import Array, Record
 from ..jit.vectors import Vec3
 from ..maths.tree import Leaf, Node
 
 # Geometry.kind. A sphere is a padded POINT and a capsule a padded SEGMENT. The first five span -1 to 1.
 POINT, SEGMENT, BOX, CYLINDER, CONE, HULL, MESH = range(7)
+SCAN_VERTICES = 56  # a hull with more is climbed along its edges
 
 
 class Geometry(Record):
     kind: int
     first_vertex: int
     vertex_count: int
+    first_wide: int  # into Shapes.wide_vertices, for a hull that is scanned
+    extent: float  # the largest of its coordinates
     first_face: int
     face_count: int
     first_triangle: int
@@ -45,13 +49,14 @@ class Face(Record):
 class Triangle(Record):
     corners: Annotated[Array[int], 3]
     opposites: Annotated[Array[int], 3]  # the far vertex across the edge from corner k to k + 1, or -1
-    owned: int  # bit k: it speaks for corner k; bit 3 + k: for edge k. Each has one owner in the mesh
+    owned: int  # bit k: it speaks for corner k; bit 3 + k: for edge k. Each has one owner at most
 
 
 class Shapes(Record):
     geometries: Array[Geometry]
     vertices: Array[Vec3]  # at the start of the frame
     vertex_velocities: Array[Vec3]  # up to those of the last mesh that deforms
+    wide_vertices: Array[Lanes3]  # a small hull's again, with the last repeated to fill the lanes
     first_half_edge: Array[int]  # by vertex, with an end mark
     half_edges: Array[HalfEdge]
     faces: Array[Face]

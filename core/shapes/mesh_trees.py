@@ -2,12 +2,32 @@
 
 from __future__ import annotations
 
-from ..jit.kernels import kernel
+from ..jit.kernels import inline, kernel
 from ..jit.records import view
-from ..jit.vectors import LANES
+from ..jit.vectors import LANES, cross, dot
 from ..maths.algebra import largest
-from ..maths.tree import EMPTY_HIGH, EMPTY_LOW, ROUNDING, arrange, link, refit, set_box
-from .geometry import MESH, Shapes
+from ..maths.tree import EMPTY_HIGH, EMPTY_LOW, ROUNDING, Leaf, arrange, link, refit, set_box
+from .geometry import MESH, Geometry, Shapes
+from .topology import COPLANAR
+
+
+@inline
+def _take_in(shapes: Shapes, geometry: Geometry, rank: int, leaf: Leaf) -> None:
+    """Nobody need speak for an edge within a flat face: the face's rim and corners find all its contacts."""
+    triangle, leaf.item = shapes.triangles[geometry.first_triangle + rank], geometry.first_triangle + rank
+    a, b, c = (
+        shapes.vertices[triangle.corners[0]],
+        shapes.vertices[triangle.corners[1]],
+        shapes.vertices[triangle.corners[2]],
+    )
+    leaf.centre, normal = a + b + c, cross(b - a, c - a)
+    for k in range(0 if geometry.deforms else 3):
+        if triangle.owned >> 3 + k & 1 and triangle.opposites[k] >= 0:
+            start, end = shapes.vertices[triangle.corners[k]], shapes.vertices[triangle.corners[(k + 1) % 3]]
+            other = cross(shapes.vertices[triangle.opposites[k]] - start, end - start)
+            bend, agreement = cross(normal, other), dot(normal, other)
+            if agreement > 0 and dot(bend, bend) < (COPLANAR * agreement) ** 2:
+                triangle.owned &= ~(8 << k)
 
 
 @kernel
@@ -21,6 +41,8 @@ def fit_mesh_trees(shapes: Shapes, start: int, stop: int) -> None:
         nodes = view(shapes.nodes, geometry.first_node, geometry.node_count)
         if not geometry.has_tree:
             geometry.has_tree = True
+            for rank in range(len(leaves)):
+                _take_in(shapes, geometry, rank, leaves[rank])
             arrange(leaves)
             link(leaves, nodes)
         for rank in range(len(leaves)):

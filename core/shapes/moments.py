@@ -8,7 +8,7 @@ from math import pi
 import numpy as np
 
 from ..model.motion import Floats
-from .surface import Surface
+from .surface import CHUNK, Surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +34,17 @@ def signed_volume(surface: Surface) -> float:
 
 def surface_moments(surface: Surface, *, is_solid: bool) -> Moments:
     """Sums tetrahedra about the mean vertex or, for a shell, the triangles themselves."""
-    apex = surface.vertices.mean(0)
-    corners = (surface.vertices - apex)[surface.triangles]
-    if is_solid:
-        weights, count = np.linalg.det(corners) / 6, 4
-    else:
-        edges = corners[:, 1:] - corners[:, :1]
-        weights, count = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) + 1e-300, 3
-    shares, sums = weights / weights.sum(), corners.sum(1)
-    centroid = shares @ sums / count
-    rows = np.concatenate([corners, sums[:, None]], axis=1)
-    second = (rows * shares[:, None, None]).reshape(-1, 3).T @ rows.reshape(-1, 3) / (count * (count + 1))
-    return Moments(abs(weights.sum()) * is_solid, apex + centroid, second - np.outer(centroid, centroid))
+    apex, count = surface.vertices.mean(0), 4 if is_solid else 3
+    points = surface.vertices - apex
+    weights = np.linalg.det(points[surface.triangles]) / 6 if is_solid else surface.areas + 1e-300
+    shares = weights / weights.sum()
+    by_vertex = np.bincount(surface.triangles.reshape(-1), np.repeat(shares, 3), len(points))
+    centroid, second = by_vertex @ points / count, (points.T * by_vertex) @ points
+    for first in range(0, len(shares), CHUNK):
+        a, b, c = (points.take(corner, axis=0) for corner in surface.triangles[first : first + CHUNK].T)
+        second += ((a + b + c).T * shares[first : first + CHUNK]) @ (a + b + c)
+    spread = second / (count * (count + 1)) - np.outer(centroid, centroid)
+    return Moments(abs(weights.sum()) * is_solid, apex + centroid, spread)
 
 
 def capsule_moments(radius: Floats, half_length: Floats) -> tuple[Floats, Floats, Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .moments import signed_volume
 from .surface import Ints, Surface
-from .topology import edge_ends, edge_mates, is_closed, lowest_connected
+from .topology import edge_ends, edge_mates, is_closed, lowest_connected, rim_edges
 
 MOST_HOLES = 0.05  # of its area; a mesh with more has no inside
 LEAST_VOLUME = 1e-7  # of the cube of its length
@@ -43,20 +43,18 @@ def _shells_alike(surface: Surface, shells: Ints) -> Ints:
 
 
 def _share_of_holes(surface: Surface) -> float:
-    (start, end), points = edge_ends(surface.triangles), surface.vertices - surface.vertices.mean(0)
-    on_rim = edge_mates(surface.triangles) == np.arange(len(start))
-    start, end, holes = start[on_rim], end[on_rim], np.zeros_like(points)
+    (start, end), middle = rim_edges(surface.triangles), surface.vertices.mean(0)
+    vertices, ends = np.unique(np.r_[start, end], return_inverse=True)
+    (start, end), points, holes = ends.reshape(2, -1), surface.vertices[vertices] - middle, np.zeros((len(vertices), 3))
     np.add.at(holes, lowest_connected(len(points), start, end)[start], np.cross(points[start], points[end]))
-    a, b, c = points[surface.triangles.T]
-    return float(np.linalg.norm(holes, axis=1).sum() / (np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() + 1e-300))
+    return float(np.linalg.norm(holes, axis=1).sum() / (2 * surface.areas.sum() + 1e-300))
 
 
 def oriented(surface: Surface) -> tuple[Surface, int, bool]:
     """The same surface with its triangles agreeing; its winding, or 0 if it has no inside; and whether it is closed."""
-    mates = edge_mates(surface.triangles)
-    if (mates == np.arange(len(mates))).any() and _share_of_holes(surface) > 10 * MOST_HOLES:
+    if _share_of_holes(surface) > 10 * MOST_HOLES:
         return surface, 0, False  # spares a large terrain the rest
-    triangles, shells = _consistent(surface.triangles, mates)
+    triangles, shells = _consistent(surface.triangles, edge_mates(surface.triangles))
     surface = replace(surface, triangles=triangles)
     if shells.any():
         surface = replace(surface, triangles=_shells_alike(surface, shells))

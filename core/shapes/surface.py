@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -14,6 +16,7 @@ from ..model.motion import Floats
 Ints = NDArray[np.int64]
 
 FLAT = 2e-6  # a hull thinner than this share of its length is flat, and its thickness is rounding
+CHUNK = 8192  # triangles
 SLIVER = 1e-8  # the thickness that a flat shape is given, so that it needs no case of its own
 
 
@@ -24,6 +27,15 @@ class Surface:
     normals: Floats | None = None  # of a hull's triangles; sound even where a triangle has no area
     frames: NDArray[Any] | None = None  # of a deforming mesh: (frame, vertex, 3), before welding
     sources: Ints | None = None  # each vertex's place in `frames`
+
+    @cached_property
+    def areas(self) -> Floats:
+        """Of the triangles. A few at a time, since a large mesh's corners would not fit the processor's cache."""
+        areas, columns = np.empty(len(self.triangles)), np.ascontiguousarray(self.vertices.T)
+        for first in range(0, len(areas), CHUNK):
+            a, b, c = (columns.take(corner, axis=1) for corner in self.triangles[first : first + CHUNK].T)
+            areas[first : first + CHUNK] = np.linalg.norm(np.cross(b - a, c - a, axis=0), axis=0) / 2
+        return areas
 
     def vertices_at(self, frame: int) -> Floats:
         if self.frames is None:
@@ -71,16 +83,28 @@ def hull_surface(points: Floats) -> Surface:
     return Surface(points[kept], triangles.reshape(-1, 3), normals)
 
 
+def _first_alike(columns: Sequence[Ints]) -> Ints:
+    """For each row, the first that equals it. Rows sort slowly, so only those whose hash repeats are sorted."""
+    hashes, firsts = np.zeros(len(columns[0]), np.uint64), np.arange(len(columns[0]))
+    for column in columns:
+        hashes = (hashes ^ hashes >> np.uint64(29) ^ column.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    ordered = np.sort(hashes)
+    suspects = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
+    rows = np.column_stack([column[suspects] for column in columns])
+    _, places, groups = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    firsts[suspects] = suspects[places[groups.reshape(-1)]]
+    return firsts
+
+
 def mesh_surface(frames: NDArray[Any], triangles: Ints) -> Surface:
     """Welds a rigid mesh's doubled vertices, and drops doubled triangles and those with a doubled corner."""
-    if len(frames) > 1:  # vertices that lie together at first may part later
-        sources = welded = np.arange(frames.shape[1])
-    else:
-        _, sources, welded = np.unique(frames[0] + 0.0, axis=0, return_index=True, return_inverse=True)
-    triangles = welded.reshape(-1)[triangles]
-    ordered = np.sort(triangles, axis=1)
-    first = np.sort(np.unique(ordered, axis=0, return_index=True)[1])
-    triangles = triangles[first[(np.diff(ordered[first], axis=1) > 0).all(1)]]
-    used, triangles = np.unique(triangles, return_inverse=True)
-    vertices = np.asarray(frames[0][sources[used]], float)
-    return Surface(vertices, triangles.reshape(-1, 3), None, frames if len(frames) > 1 else None, sources[used])
+    if len(frames) == 1:  # in a mesh that deforms, vertices that lie together at first may part later
+        triangles = _first_alike(list((frames[0].astype(float) + 0.0).view(np.int64).T))[triangles]
+    a, b, c = triangles.T
+    low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    is_kept = (_first_alike([low, high, a + b + c]) == np.arange(len(a))) & (a != b) & (b != c) & (c != a)
+    triangles, is_used = triangles.compress(is_kept, axis=0), np.zeros(frames.shape[1], bool)
+    is_used[triangles] = True
+    used = np.flatnonzero(is_used)
+    vertices = np.asarray(frames[0].take(used, axis=0), float)
+    return Surface(vertices, (is_used.cumsum() - 1)[triangles], None, frames if len(frames) > 1 else None, used)

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from ..jit.pool import Pool
 from ..jit.tables import Table, TableOwner
+from ..jit.vectors import LANES
 from ..maths.tree import count_nodes
 from ..model.motion import Floats
 from .catalogue import Catalogue, Entry
-from .geometry import CONE, CYLINDER, MESH, Shapes
+from .geometry import CONE, CYLINDER, MESH, SCAN_VERTICES, Shapes
+from .mesh_edges import EdgeSearch, find_mesh_edges
 from .mesh_trees import fit_mesh_trees
-from .surface import Ints
+from .surface import Ints, Surface
 from .topology import edge_ends, edge_mates, face_labels, face_rims
 
 
@@ -91,39 +93,47 @@ class ShapeTables:
         return len(self.memory[name]), self.memory.extend(name, count)
 
     def _fill(self, entries: list[Entry], kinds: Ints) -> None:
-        """The helpers number vertices from the first new one."""
-        memory, surfaces = self.memory, [entry.surface for entry in entries]
-        vertices = np.concatenate([surface.vertices for surface in surfaces])
-        first_vertex, rows = self._append("vertices", len(vertices))
-        rows[...], table = vertices, memory.extend("geometries", len(entries))
+        table = self.memory.extend("geometries", len(entries))
         table["kind"], table["winding"] = kinds, [entry.winding for entry in entries]
         table["is_closed"] = [entry.is_closed for entry in entries]
-        table["deforms"] = [surface.frames is not None for surface in surfaces]
-        table["vertex_count"] = [len(surface.vertices) for surface in surfaces]
-        starts = firsts(table["vertex_count"])
-        table["first_vertex"] = first_vertex + starts
+        table["deforms"] = [entry.surface.frames is not None for entry in entries]
+        table["vertex_count"] = [len(entry.surface.vertices) for entry in entries]
+        for is_chosen, fill in ((kinds != MESH, self._fill_hulls), (kinds == MESH, self._fill_meshes)):
+            if is_chosen.any():
+                surfaces, rows = [entries[k].surface for k in np.flatnonzero(is_chosen)], table[is_chosen]
+                first, vertices = self._append("vertices", rows["vertex_count"].sum())
+                np.concatenate([surface.vertices for surface in surfaces], out=vertices)
+                rows["first_vertex"] = first + firsts(rows["vertex_count"])
+                self.memory.extend("first_half_edge", len(vertices))
+                fill(rows, vertices, surfaces)
+                table[is_chosen] = rows
         if table["deforms"].any():
-            memory.extend("vertex_velocities", len(memory["vertices"]) - len(memory["vertex_velocities"]))
+            self.memory.extend(
+                "vertex_velocities", len(self.memory["vertices"]) - len(self.memory["vertex_velocities"])
+            )
 
-        counts = np.array([len(surface.triangles) for surface in surfaces])
-        owner = np.repeat(np.arange(len(surfaces)), counts)
-        triangles = np.concatenate([surface.triangles for surface in surfaces]) + starts[owner, None]
-        in_mesh, edges = kinds[owner] == MESH, [np.empty((0, 4), np.int64)]
-        if not in_mesh.all():
-            normals = np.concatenate([surface.normals for surface in surfaces if surface.normals is not None])
-            edges.append(self._fill_hulls(table, vertices, triangles[~in_mesh], normals, owner[~in_mesh]))
-        if in_mesh.any():
-            edges.append(self._fill_meshes(table, vertices, triangles[in_mesh], counts * (kinds == MESH)))
+    def _room_for_half_edges(self, first_vertex: int, count: int) -> tuple[int, NDArray[Any]]:
+        """As `_append`, for a table that may have unused rows at its end."""
+        first = int(self.memory["first_half_edge"][first_vertex])
+        self.memory.extend("half_edges", max(first + count - len(self.memory["half_edges"]), 0))
+        return first, self.memory["half_edges"][first : first + count]
 
-        both = np.concatenate([*edges, *(part[:, [1, 0, 3, 2]] for part in edges)])
-        start, end, left, right = both[np.unique(both[:, 0] << 32 | both[:, 1], return_index=True)[1]].T
-        first_edge, rows = self._append("half_edges", len(start))
-        rows["vertex"], rows["left_face"], rows["right_face"] = first_vertex + end, left, right
-        stops = first_edge + np.searchsorted(start, 1 + np.arange(len(vertices)))
-        memory.extend("first_half_edge", len(vertices))[...] = stops
+    def _fill_wide_vertices(self, table: NDArray[Any], vertices: Floats) -> None:
+        counts, starts = table["vertex_count"], firsts(table["vertex_count"])
+        table["extent"] = np.maximum.reduceat(np.abs(vertices).max(1), starts)
+        lanes = np.where(counts <= SCAN_VERTICES, counts + -counts % LANES, 0)
+        first, rows = self._append("wide_vertices", lanes.sum() // LANES)
+        places = np.minimum(ranges(starts, lanes), np.repeat(starts + counts - 1, lanes))
+        rows[...] = vertices[places].reshape(-1, LANES, 3).transpose(0, 2, 1)
+        table["first_wide"] = first + firsts(lanes) // LANES
 
-    def _fill_hulls(self, table: NDArray[Any], vertices: Floats, triangles: Ints, normals: Floats, owner: Ints) -> Ints:
-        """Returns each half-edge's two ends and two faces."""
+    def _fill_hulls(self, table: NDArray[Any], vertices: Floats, surfaces: list[Surface]) -> None:
+        """Here vertices are numbered from the first new one."""
+        self._fill_wide_vertices(table, vertices)
+        owner = np.repeat(np.arange(len(surfaces)), [len(surface.triangles) for surface in surfaces])
+        triangles = np.concatenate([surface.triangles for surface in surfaces])
+        triangles += firsts(table["vertex_count"])[owner, None]
+        normals = np.concatenate([surface.normals for surface in surfaces if surface.normals is not None])
         mates = edge_mates(triangles)
         leaders, faces = np.unique(face_labels(normals, mates), return_inverse=True)
         a, b, c = vertices[triangles.T]
@@ -137,24 +147,27 @@ class ShapeTables:
         rows["normal"], rows["first_corner"], rows["corner_count"] = face_normals, first_corner + firsts(counts), counts
         table["face_count"] = np.bincount(owner[leaders], minlength=len(table))
         table["first_face"], faces = first_face + firsts(table["face_count"]), first_face + faces
-        return np.column_stack([*edge_ends(triangles), np.repeat(faces, 3), faces[mates // 3]])
 
-    def _fill_meshes(self, table: NDArray[Any], vertices: Floats, triangles: Ints, counts: Ints) -> Ints:
-        """Returns each half-edge's two ends, and no faces."""
-        first_triangle, rows = self._append("triangles", len(triangles))
+        edges = np.column_stack([*edge_ends(triangles), np.repeat(faces, 3), faces[mates // 3]])
+        both, first_vertex = np.concatenate([edges, edges[:, [1, 0, 3, 2]]]), table["first_vertex"][0]
+        start, end, left, right = both[np.unique(both[:, 0] << 32 | both[:, 1], return_index=True)[1]].T
+        first_edge, rows = self._room_for_half_edges(first_vertex, len(start))
+        rows["vertex"], rows["left_face"], rows["right_face"] = first_vertex + end, left, right
+        stops = first_edge + np.searchsorted(start, 1 + np.arange(len(vertices)))
+        self.memory["first_half_edge"][first_vertex + 1 :] = stops
+
+    def _fill_meshes(self, table: NDArray[Any], vertices: Floats, surfaces: list[Surface]) -> None:
+        counts = np.array([len(surface.triangles) for surface in surfaces])
+        first_triangle, rows = self._append("triangles", counts.sum())
         table["triangle_count"], table["first_triangle"] = counts, first_triangle + firsts(counts)
-        table["node_count"] = [count_nodes.py_func(int(count)) if count else 0 for count in counts]  # type: ignore[attr-defined]
+        table["node_count"] = [count_nodes.py_func(int(count)) for count in counts]  # type: ignore[attr-defined]
         table["first_node"] = self._append("nodes", table["node_count"].sum())[0] + firsts(table["node_count"])
-        leaves = self.memory.extend("leaves", len(triangles))
-        leaves["centre"][:, :3], leaves["item"] = (
-            vertices[triangles].mean(1),
-            first_triangle + np.arange(len(triangles)),
-        )
-
-        mates, edges = edge_mates(triangles), np.arange(triangles.size)
-        rows["corners"] = corners = table["first_vertex"][0] + triangles
-        rows["opposites"] = np.where(mates == edges, -1, np.roll(corners, 1, axis=1).reshape(-1)[mates]).reshape(-1, 3)
-        owns_corner = np.zeros(triangles.size, bool)
-        owns_corner[np.unique(triangles, return_index=True)[1]] = True
-        rows["owned"] = np.hstack([owns_corner.reshape(-1, 3), (mates <= edges).reshape(-1, 3)]) @ (1 << np.arange(6))
-        return np.column_stack([*edge_ends(triangles), np.zeros((triangles.size, 2), np.int64)])
+        self.memory.extend("leaves", len(rows))
+        for surface, first, first_vertex in zip(surfaces, firsts(counts), table["first_vertex"], strict=True):
+            rows["corners"][first : first + len(surface.triangles)] = surface.triangles + first_vertex
+        self._room_for_half_edges(table["first_vertex"][0], 2 * (len(rows) + len(vertices)))  # as a rule, enough
+        search = TableOwner(EdgeSearch)
+        search.attach("shapes", self.memory.root)
+        search.allocate("visits", len(vertices))
+        search.allocate("next_corners", 3 * len(rows))
+        self._pool.run(find_mesh_edges, search, 1)

@@ -28,6 +28,16 @@ def edge_mates(triangles: Ints) -> Ints:
     return mates
 
 
+def rim_edges(triangles: Ints) -> tuple[Ints, Ints]:
+    """The ends of the half-edges that have no mate."""
+    start, end = edge_ends(triangles)
+    keys = np.sort(np.minimum(start, end) << 32 | np.maximum(start, end) << 1 | (start > end), kind="stable")
+    is_new = np.r_[True, keys[1:] ^ keys[:-1] > 1, True]
+    keys = keys[is_new[1:] & is_new[:-1]]
+    low, high = keys >> 32, (keys & 0xFFFFFFFF) >> 1
+    return np.where(keys & 1, high, low), np.where(keys & 1, low, high)
+
+
 def is_closed(triangles: Ints) -> bool:
     """Every edge is run along equally often in both directions."""
     start, end = edge_ends(triangles)

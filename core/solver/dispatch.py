@@ -20,6 +20,7 @@ from .direct.system import System
 from .iterative.pgs import solve_by_pgs
 from .iterative.wide import PgsContext
 from .regions import (
+    AS_A_WHOLE,
     BY_ANY,
     BY_JOINTS,
     BY_LOAD,
@@ -86,7 +87,9 @@ def _start_cold(w: World, scratch: SolverScratch, batch: Batch) -> None:
 def _solve_whole(system: System, batch: Batch) -> None:
     """Tries the exact solve in place of PGS."""
     w, edges, budget = system.world[0], _choose_all(system, batch), budget_of(batch.bodies, True)
-    factorisations = solve_exactly(system, budget, False) if may_afford(batch.bodies, edges, budget) else -1
+    is_affordable = may_afford(batch.bodies, edges, budget)
+    factorisations = solve_exactly(system, budget, False) if is_affordable else -1
+    w.islands[batch.island].futile |= (not is_affordable) << AS_A_WHOLE
     batch.is_exact = factorisations >= 0
     if not w.is_projecting:
         note_cost(w, w.islands[batch.island], factorisations)
@@ -129,7 +132,8 @@ def _is_unsolved(w: World, batch: Batch) -> bool:
 def _solve(w: World, scratch: SolverScratch, index: int, is_shared: bool) -> None:
     batch, is_tried = w.batches[index], False
     if batch.island >= 0 and starts_exactly(w.islands[batch.island]):
-        _solve_whole(scratch.system, batch)
+        if not w.islands[batch.island].futile >> AS_A_WHOLE & 1:
+            _solve_whole(scratch.system, batch)
         if batch.is_exact:
             return
         is_tried = True

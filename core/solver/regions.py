@@ -19,6 +19,7 @@ from .direct.system import System
 # What connects a region: joints, and heavy bodies that bear on jointed ones; any constraint; or joints, and contacts
 # that carry much of their bodies' load.
 BY_JOINTS, BY_ANY, BY_LOAD = range(3)
+AS_A_WHOLE = 3  # in `Island.futile`: the exact solve in place of PGS
 STRONG = 0.1  # of the greatest load on any contact of either body
 
 # Block products that a factorisation may cost.

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from ..jit.kernels import inline
 from ..jit.layouts import Long, Single, Single3
-from ..jit.records import Array, Record, place_of, prefetch, record_at
+from ..jit.records import Array, Record
 from ..jit.vectors import Vec3
 
 MAX_POINTS = 4
+
+
+class Flight(Record):
+    """A fast part does not fill its box at any one time. It crosses it from corner to corner."""
+
+    velocity: Vec3  # zero for a part that may be anywhere in its box
+    start: float  # seconds since the frame began
+    seconds: float
 
 
 class Proxy(Record):
@@ -22,6 +29,10 @@ class Proxy(Record):
     body: int
     rank: int  # in the tree's order, or -1
     is_moved: bool  # the two boxes differ
+    has_flight: bool  # `flight` is in use
+    had_flight: bool
+    flight: Flight
+    old_flight: Flight
 
 
 class Pair(Record):
@@ -80,7 +91,7 @@ class ManifoldPoint(Record):
 class Manifold(Record):
     """Up to four points that share a normal, which points from b to a, and one patch of friction."""
 
-    # In the order of use, 64 bytes at a time: what every step's collision reads, then the solve, then neither.
+    # In the order of use, 64 bytes at a time: what every step reads, what its solve reads, the points, the rest.
     normal: Single3
     offset: Single3  # b's arm is a's plus this
     drift: Single3  # of a's surface against b's, by growth or deformation, and with `curving`
@@ -88,7 +99,7 @@ class Manifold(Record):
     filled: Single  # the count again, for lanes
     size: Single
     is_active: bool
-    points: Annotated[Array[ManifoldPoint], MAX_POINTS]
+    may_bounce: bool
     friction_impulse: Single3
     twist: Single  # the angular friction impulse about the normal, over the patch's radius
     a: int
@@ -99,14 +110,8 @@ class Manifold(Record):
     is_projected: Single  # 0 in an initial overlap, else 1
     force_dt: Single  # of the step that found its impulses
     key: Long  # orders manifolds by their parts, wherever they are stored
+    points: Annotated[Array[ManifoldPoint], MAX_POINTS]
     roll: Single3  # the angular impulse of rolling resistance
     turning: Single3  # what the last step's change of J did to J v, as a velocity; 0 if that is not known
     curving: Single3  # what it is expected to do in the first half of this step
     padding: Single3  # to a multiple of 64 bytes
-
-
-@inline
-def fetch_manifold(manifold: Manifold, lines: int) -> None:
-    """Prefetches so many times 64 bytes of it."""
-    for line in range(lines):
-        prefetch(record_at(ManifoldPoint, place_of(manifold) + 64 * line))

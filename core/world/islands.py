@@ -28,16 +28,17 @@ class IslandNode(Record):
     mass: Single
     speed: Single  # of its surface, at most
     thickness: Single  # as in `BodyState`
+    altitude: Single  # of its centre, against gravity
     is_listed: bool  # in World.moving
     is_moved: bool  # some of its proxies are
     is_edited: bool  # since the last frame
+    hangs: bool  # by a joint, from a body above it, and so does not topple however deep it is
     is_cold: bool  # newly placed or freed, so that its rows have no warm start
     colours: Long  # a bit for each colour that it is in
     pair_count: int
     joint_count: int
     next_member: int  # an island's bodies form a ring
     previous_member: int
-    bounced_in: int  # the last round of bounces that changed its velocity
     rest_mode: int  # DYNAMIC, or the mode in which it is ready to stop
 
 
@@ -82,6 +83,8 @@ class ConstraintRef(Record):
     item: int
     points: int  # 0 for a row group
     colour: int
+    may_break: bool  # of a row group
+    may_bounce: bool
 
 
 class SlotError(Record):

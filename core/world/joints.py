@@ -20,26 +20,27 @@ NO_LIMIT = 1e11  # stands for a keyed limit in the frames in which it is infinit
 class Row(Record):
     """A joint's row: J = (direction, turn_a, -direction, turn_b), with the angular parts scaled as in `SolverBody`."""
 
+    # In the order of use, 64 bytes at a time: what is judged after the solve comes first.
+    impulse: float
+    load: float  # the impulse in the last breaking interval
+    error_rate: float  # the error that earlier steps left, over h; the split impulse removes it
+    next_error_rate: float  # after this step's impulses
+    position_error: float  # the last step's `next_error_rate`, times its h
+    split_cap: Single  # 0 for springs and motors
+    kind: int
+    axis: int  # 0 to 2 linear, 3 to 5 angular
+    sign: Single
+    limit: float  # C = sign × (coordinate - limit)
     direction: Vec3
     turn_a: Vec3
     turn_b: Vec3
     target: float  # for J Δv
-    impulse: float
     lower: float
     upper: float
-    softness: float  # J Δv + softness × impulse = target
-    error_rate: float  # the error that earlier steps left, over h; the split impulse removes it
-    next_error_rate: float  # after this step's impulses
-    position_error: float  # the last step's `next_error_rate`, times its h
-    split_cap: float  # 0 for springs and motors
-    speed: float  # J v at the free velocities
-    load: float  # the impulse in the last breaking interval
-    limit: float  # C = sign × (coordinate - limit)
+    softness: Single  # J Δv + softness × impulse = target
+    speed: Single  # J v at the free velocities
     limit_change: Single  # by which it was moved, in the course of the following frame
     limit_frame: int
-    sign: Single
-    kind: int
-    axis: int  # 0 to 2 linear, 3 to 5 angular
     stiffness: Single
     damping: Single
     motor_speed: Single
@@ -53,29 +54,24 @@ class RowGroup(Record):
     count: int
     size: Single
     is_exact: Single  # 1 if the last step solved it exactly, else 0
+    padding: Annotated[Array[int], 10]  # to 64 bytes
     rows: Annotated[Array[Row], GROUP_ROWS]
 
 
 class JointState(Record):
+    # Again in the order of use: the first 64 bytes are all that most stages read.
     a: int
     b: int
     first_group: int
     group_count: int
-    group_room: int
     row_count: int
-    locks: int  # how many of its rows are
-    arm_a: Vec3  # to the anchor, in the body's own axes
-    arm_b: Vec3
-    frame_a: Quat  # likewise
-    frame_b: Quat
-    angles: Vec3  # the last ones, so that whole turns count
-    azimuth: float  # the Z angle, or with X_NARROW the X angle, at which it expects to pass Y = 90°
-    return_seconds: Single  # for how long it has been on its way home from far off; 0 if it is not
-    strength: float
-    force: float  # the size of the last step's
-    force_dt: float  # of the step that found its impulses
-    colours: Long  # as in `Pair`, for its row groups
     links: int
+    colours: Long  # as in `Pair`, for its row groups
+    force: Single  # the size of the last step's
+    lever_a: Single  # the lengths of its arms
+    lever_b: Single
+    return_seconds: Single  # for how long it has been on its way home from far off; 0 if it is not
+    locks: int  # how many of its rows are
     is_attached: bool  # it is in its bodies' lists: it has started, and has not been removed
     is_enabled: bool
     is_yielding: bool  # it will have broken at the end of this step
@@ -84,10 +80,20 @@ class JointState(Record):
     is_changed: bool  # since its last step, so that it may be far from home
     motors_follow_angles: bool  # and not the axes of its a
     is_pinned: bool  # its three linear rows are locks, and may as well lie along the world's axes
-    angle_form: int
     is_troubled: bool  # it gaped in this frame
     collides: bool
     may_break: bool
+    force_dt: float  # of the step that found its impulses
+    strength: float
+    arm_a: Vec3  # to the anchor, in the body's own axes
+    arm_b: Vec3
+    angle_form: int
+    group_room: int
+    angles: Vec3  # the last ones, so that whole turns count
+    azimuth: float  # the Z angle, or with X_NARROW the X angle, at which it expects to pass Y = 90°
+    frame_a: Quat  # as the arms
+    frame_b: Quat
+    padding: Vec3  # to a multiple of 64 bytes
 
 
 class JointBreak(Record):

@@ -139,6 +139,7 @@ class World(Record):
     deltas: Array[DeltaVelocity]
     split_deltas: Array[DeltaVelocity]  # velocities that move the bodies for one step and are then dropped
     slot_errors: Array[SlotError]
+    bounce_rounds: Array[int]  # by slot: the last round of bounces that changed its velocity
 
     # The last frame, by body and by joint, as `Frame` gives it.
     shown_positions: Array[Vec3]

@@ -80,7 +80,7 @@ def _add_manifold(system: System, constraint_index: int, manifold: Manifold) -> 
         row.end_gap = point.gap / w.h + jacobian.speed
     system.row_count += manifold.count
     system.contact_rows += manifold.count
-    centre, radius = pressure_patch(manifold)
+    centre, radius = pressure_patch(manifold, manifold.count)
     for is_rolling in range(2 if manifold.rolling > 0 else 1):
         jacobians = rolling_cone(a, b, manifold.normal) if is_rolling else friction_cone(a, b, manifold, centre, radius)
         impulse = in_contact_axes(manifold.roll, manifold.normal) if is_rolling else kept_friction(manifold)

@@ -6,6 +6,8 @@ from ...jit.kernels import inline, kernel
 from ...jit.records import reserve, view
 from .system import System
 
+FEW_SEARCHES = 16  # links that one search for an edge is taken to pass
+
 
 @kernel
 def _edge(system: System, a: int, b: int) -> int:
@@ -16,6 +18,11 @@ def _edge(system: System, a: int, b: int) -> int:
         if system.links[link].body == other:
             return link >> 1
         link = system.links[link].next
+    return _new_edge(system, a, b)
+
+
+@inline
+def _new_edge(system: System, a: int, b: int) -> int:
     edge = system.edge_count
     for side in range(2):
         unknown, new = system.unknowns[b if side else a], system.links[2 * edge + side]
@@ -23,6 +30,39 @@ def _edge(system: System, a: int, b: int) -> int:
         unknown.first_link, unknown.degree = 2 * edge + side, unknown.degree + 1
     system.edge_count += 1
     return edge
+
+
+@inline
+def _mark_neighbours(system: System, body: int) -> None:
+    """Tells each its edge to this body. On the way it drops the links to those that are gone."""
+    link, last = system.unknowns[body].first_link, -1
+    while link >= 0:
+        neighbour, following = system.unknowns[system.links[link].body], system.links[link].next
+        if neighbour.rank < 0:
+            neighbour.marked_by, neighbour.marked_edge, last = body, link >> 1, link
+        elif last < 0:
+            system.unknowns[body].first_link = following
+        else:
+            system.links[last].next = following
+        link = following
+
+
+@inline
+def _join_neighbours(system: System, first: int, stop: int, updates: int) -> int:
+    """Lists the edge between every two of these columns. Returns where that list ends."""
+    for i in range(first, stop - 1):
+        body = system.columns[i].body
+        is_marked = system.unknowns[body].degree < FEW_SEARCHES * (stop - i - 1)  # else it is a hub
+        if is_marked:
+            _mark_neighbours(system, body)
+        for j in range(i + 1, stop):
+            other = system.columns[j].body
+            if system.unknowns[other].marked_by == body:
+                system.updates[updates] = system.unknowns[other].marked_edge
+            else:
+                system.updates[updates] = _new_edge(system, body, other) if is_marked else _edge(system, body, other)
+            updates += 1
+    return updates
 
 
 @inline
@@ -47,6 +87,7 @@ def order_bodies(system: System, budget: int) -> bool:
     unknowns, constraints = system.unknowns, view(system.constraints, 0, system.constraint_count)
     for body in range(count):
         unknowns[body].rank, unknowns[body].degree, unknowns[body].first_link, system.buckets[body] = -1, 0, -1, -1
+        unknowns[body].marked_by = -1
     for k in range(len(constraints)):
         a, b = constraints[k].a, constraints[k].b
         system.constraint_edges[k] = _edge(system, a, b) if min(a, b) >= 0 else -1
@@ -77,10 +118,7 @@ def order_bodies(system: System, budget: int) -> bool:
                 unknowns[neighbour].degree -= 1
                 columns += 1
             link = system.links[link].next
-        for i in range(unknown.first_column, columns):
-            for j in range(i + 1, columns):
-                system.updates[updates] = _edge(system, system.columns[i].body, system.columns[j].body)
-                updates += 1
+        updates = _join_neighbours(system, unknown.first_column, columns, updates)
         for i in range(unknown.first_column, columns):
             _file(system, system.columns[i].body, entries)
             entries += 1

@@ -32,6 +32,8 @@ class Unknown(Record):
     rank: int  # in the order of elimination; -1 until then
     degree: int
     first_link: int
+    marked_by: int  # a neighbour, while bodies are ordered
+    marked_edge: int  # that leads to it
     first_column: int  # into System.columns: its neighbours when it is eliminated
     column_count: int
 

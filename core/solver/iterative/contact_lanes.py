@@ -78,7 +78,7 @@ def load_contacts(pgs: PgsContext, lanes: LaneIndices) -> None:
         load, least = load + impulse, min(least, if_positive(filled - k, gap, 0.0))
     set_scales(w, shared.scales, a, b, size, least * manifold.is_projected / (size + TINY))
 
-    centre, radius = pressure_patch(manifold)
+    centre, radius = pressure_patch(manifold, lanes.points)
     cone, friction = friction_cone(a, b, manifold, centre, radius), manifold.friction
     friction_impulse = within(kept_friction(manifold) * scale, friction * load)
     _load_cone(wide.friction, cone, inverse_masses, friction_impulse, friction)
@@ -144,7 +144,8 @@ def relax_contacts(pgs: PgsContext, lanes: LaneIndices, errors: LaneErrors) -> N
             angular_a, angular_b = _spread(rolling, roll, angular_a, angular_b)
     store(a, lanes.a, linear_a + linear * shared.inverse_mass_a, angular_a)
     store(b, lanes.b, linear_b - linear * shared.inverse_mass_b, angular_b)
-    note_errors(errors, shared.scales, squares, load)
+    if pgs.is_measured:
+        note_errors(errors, shared.scales, squares, load)
 
 
 @kernel

@@ -16,7 +16,7 @@ from math import sqrt
 from ...constraints.jacobian import SolverValues
 from ...jit.kernels import inline, kernel
 from ...jit.records import lanes_of
-from ...jit.vectors import LANES, as_floats, if_positive, lowest_bit, negative_lanes
+from ...jit.vectors import as_floats, greatest, if_positive, lowest_bit, negative_lanes
 from ...maths.algebra import HUGE, TINY, clamp, largest, length
 from ...world.bodies import SPARE_SLOTS
 from ...world.islands import Batch
@@ -61,21 +61,13 @@ def note_errors(errors: LaneErrors, scales: ErrorScales, squares: float, load: f
     errors.change, errors.excess = min(change, HUGE), min(change * factor * factor, HUGE)
 
 
-@inline
-def _greatest(values: float) -> float:
-    result = 0.0
-    for lane in range(LANES):
-        result = max(result, values[lane])  # type: ignore[index]
-    return result
-
-
 @kernel
 def measure(pgs: PgsContext) -> None:
     change = excess = pgs.lane_indices[0].is_on * 0.0
     for k in range(pgs.active_starts[pgs.colour_count]):
         errors = pgs.errors[pgs.active[k]]
         change, excess = max(change, errors.change), max(excess, errors.excess)
-    pgs.worst_change, pgs.worst_excess = _greatest(change), _greatest(excess)
+    pgs.worst_change, pgs.worst_excess = greatest(change), greatest(excess)
 
 
 @inline

@@ -66,12 +66,14 @@ def relax_joints(pgs: PgsContext, lanes: LaneIndices, errors: LaneErrors) -> Non
         linear = rows.direction * change
         linear_a, linear_b = linear_a + linear * wide.inverse_mass_a, linear_b - linear * wide.inverse_mass_b
         angular_a, angular_b = angular_a + rows.turn_a * change, angular_b + rows.turn_b * change
-        response = 1.0 / (rows.mass + TINY)
-        squares, loads = squares + change * change * response, loads + result * result * response
+        if pgs.is_measured:
+            response = 1.0 / (rows.mass + TINY)
+            squares, loads = squares + change * change * response, loads + result * result * response
     store(a, lanes.a, linear_a, angular_a)
     store(b, lanes.b, linear_b, angular_b)
-    inverse_mass = largest(wide.inverse_mass_a + wide.inverse_mass_b) + TINY
-    note_errors(errors, wide.scales, squares / inverse_mass, sqrt(loads / inverse_mass))
+    if pgs.is_measured:
+        inverse_mass = largest(wide.inverse_mass_a + wide.inverse_mass_b) + TINY
+        note_errors(errors, wide.scales, squares / inverse_mass, sqrt(loads / inverse_mass))
 
 
 @kernel

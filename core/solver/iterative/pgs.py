@@ -6,12 +6,12 @@ carries load down a tall stack far sooner. A β from the residuals would be quic
 
 from __future__ import annotations
 
+from ...jit.fetching import fetch_lines
 from ...jit.kernels import address_of, inline, kernel
 from ...jit.pool import WHOLE, parallel_for
 from ...jit.records import lanes_of, place_of, prefetch, record_at, reserve
 from ...jit.vectors import LANES
 from ...maths.algebra import HUGE, NULL
-from ...world.contacts import fetch_manifold
 from ...world.islands import COLOURS, Batch
 from .contact_lanes import load_contacts, relax_contacts, unload_contacts
 from .errors import keep_errors, measure, turn_all_on, turn_on_errors, turn_on_marked
@@ -35,6 +35,16 @@ SMALL_SETTLED, SETTLED, COLD_SETTLED, SPLIT_SETTLED = 1e-3, 1e-4, 2e-5, 0.2
 FOCUSED_EXCESS = 0.3  # at which the focused ones end
 
 
+@inline
+def _fetch_groups(pgs: PgsContext, lanes: LaneIndices, row_lines: int) -> None:
+    """Of the first three rows, which nearly all have."""
+    for lane in range(0 if lanes.points else LANES):
+        group = pgs.world[0].groups[lanes_of(lanes, "items")[lane]]
+        fetch_lines(group, 0, 1)
+        for k in range(3):
+            fetch_lines(group.rows[k], 0, row_lines)
+
+
 @kernel
 def _load(pgs: PgsContext, start: int, stop: int) -> None:
     for index in range(start, stop):
@@ -42,9 +52,10 @@ def _load(pgs: PgsContext, start: int, stop: int) -> None:
         if lanes.points:
             coming = pgs.lane_indices[min(index + 1, stop - 1)]
             for lane in range(LANES if coming.points else 0):
-                fetch_manifold(pgs.world[0].manifolds[lanes_of(coming, "items")[lane]], 4)
+                fetch_lines(pgs.world[0].manifolds[lanes_of(coming, "items")[lane]], 0, 3 + (coming.points > 2))
             load_contacts(pgs, lanes)
         else:
+            _fetch_groups(pgs, pgs.lane_indices[min(index + 1, stop - 1)], 3)
             load_joints(pgs, lanes)
 
 
@@ -77,6 +88,7 @@ def _unload(pgs: PgsContext, start: int, stop: int) -> None:
         if pgs.lane_indices[index].points:
             unload_contacts(pgs, pgs.lane_indices[index], pgs.errors[index])
         else:
+            _fetch_groups(pgs, pgs.lane_indices[min(index + 1, stop - 1)], 1)
             unload_joints(pgs, pgs.lane_indices[index], pgs.errors[index])
 
 
@@ -128,8 +140,9 @@ def _iterate(pgs: PgsContext, batch: Batch, most: int, settled: float, tolerated
     """On the lanes that are on, until the worst change is `settled` or the worst excess is `tolerated`."""
     pgs.momentum = 0.0
     for count in range(1, most + 1):
+        pgs.is_measured = count == most or count & 3 == 0 or count == 2
         _by_colour(pgs, address_of(_relax))
-        if count == most or count & 3 == 0 or count == 2:
+        if pgs.is_measured:
             measure(pgs)
             if count == most or pgs.worst_change <= settled**2 or pgs.worst_excess < tolerated**2:
                 break
@@ -141,7 +154,8 @@ def _iterate(pgs: PgsContext, batch: Batch, most: int, settled: float, tolerated
 def _repeat(pgs: PgsContext, count: int) -> None:
     """Plain iterations, whose number and momentum no island takes from another."""
     pgs.momentum = 0.0
-    for _ in range(count):
+    for left in range(count, 0, -1):
+        pgs.is_measured = left == 1
         _by_colour(pgs, address_of(_relax))
 
 
@@ -189,17 +203,19 @@ def _solve_island(pgs: PgsContext, batch: Batch) -> None:
 
 
 @inline
-def _solve_split(pgs: PgsContext, batch: Batch) -> None:
+def _solve_split(pgs: PgsContext, batch: Batch) -> bool:
+    """False if there is no need."""
     w = pgs.world[0]
     pgs.deltas, pgs.is_split = w.split_deltas, True
     count = (PROJECTION if w.is_projecting else SPLIT) * w.quality_scale
     if batch.island < 0:
-        if turn_on_errors(pgs, batch, SPLIT_SETTLED, HUGE):
-            _repeat(pgs, count)
-        return
+        is_needed = turn_on_errors(pgs, batch, SPLIT_SETTLED, HUGE)
+        _repeat(pgs, count * is_needed)
+        return is_needed
     measure(pgs)
-    if pgs.worst_change > SPLIT_SETTLED**2:
-        _iterate(pgs, batch, count, SPLIT_SETTLED, 0.0)
+    is_needed = pgs.worst_change > SPLIT_SETTLED**2
+    _iterate(pgs, batch, count * is_needed, SPLIT_SETTLED, 0.0)
+    return is_needed
 
 
 @kernel
@@ -218,6 +234,5 @@ def solve_by_pgs(pgs: PgsContext, batch: Batch) -> None:
     elif not w.is_projecting:
         _solve_island(pgs, batch)
     _over(pgs, address_of(_unload), 0, count, WIDE_BLOCK)
-    _solve_split(pgs, batch)
-    if batch.island >= 0 and w.islands[batch.island].joint_constraints:
+    if _solve_split(pgs, batch) and batch.island >= 0 and w.islands[batch.island].joint_constraints:
         _over(pgs, address_of(_note_splits), 0, count, 4 * WIDE_BLOCK)

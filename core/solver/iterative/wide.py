@@ -121,6 +121,7 @@ class PgsContext(Record):
     cold_change: float
     worst_change: float  # of the last one that was measured, squared
     worst_excess: float
+    is_measured: bool  # the coming iteration notes its errors
     is_split: bool
     is_vast: bool  # its rows are fetched ahead
     is_shared: bool  # all threads work on it
