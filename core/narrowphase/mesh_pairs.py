@@ -35,7 +35,7 @@ MOST_STRIDES = 200
 VALLEY = 0.02  # likewise; how far a face reaches past a valley, at least
 
 
-class _Placement(Record):
+class _FrameChange(Record):
     """Takes a's coordinates to b's, and adds the room around a box for its travel and its reach."""
 
     basis: Mat3
@@ -47,7 +47,7 @@ class _Placement(Record):
 
 
 @inline
-def _place(e: GjkState, limits: Limits, reach: float, into_b: _Placement) -> None:
+def _place(e: GjkState, limits: Limits, reach: float, into_b: _FrameChange) -> None:
     inverse = inverse_transposed(e.b.basis)
     rows = Mat3(
         Vec3(inverse.x.x, inverse.y.x, inverse.z.x),
@@ -62,7 +62,7 @@ def _place(e: GjkState, limits: Limits, reach: float, into_b: _Placement) -> Non
 
 
 @inline
-def _move_boxes(node: Node, into_b: _Placement, moved: Node) -> None:
+def _move_boxes(node: Node, into_b: _FrameChange, moved: Node) -> None:
     basis, centre, half = into_b.basis, (node.low + node.high) * 0.5, (node.high - node.low) * 0.5
     extent = apply(Mat3(abs(basis.x), abs(basis.y), abs(basis.z)), half + abs(centre) * 1e-6)
     centre = apply(basis, centre) + into_b.origin
@@ -109,7 +109,7 @@ def _follow_leaf(w: World, e: GjkState, wide: WideTriangles, limits: Limits) -> 
 
 
 @kernel
-def _meet_leaf(w: World, e: GjkState, found: Patches, limits: Limits, into_b: _Placement, a: WideTriangles) -> bool:
+def _meet_leaf(w: World, e: GjkState, found: Patches, limits: Limits, into_b: _FrameChange, a: WideTriangles) -> bool:
     """Some neighbouring triangles of a, against those of b that lie in their box."""
     shapes, walk, b, is_near = w.shapes[0], local(Walk), local(WideTriangles), False
     measure_triangles(e.a, a)
@@ -151,8 +151,8 @@ def _meet_leaf(w: World, e: GjkState, found: Patches, limits: Limits, into_b: _P
 @kernel
 def _meet_triangles(w: World, e: GjkState, sweep: Sweep, found: Patches, limits: Limits) -> bool:
     """Returns whether any two are near."""
-    shapes, outer, inner, into_b, leaf = w.shapes[0], local(Walk), local(Walk), local(_Placement), local(WideTriangles)
-    limits.travel, limits.turning = sweep.travel * (limits.seconds / w.h), sweep.turning * (limits.seconds / w.h)
+    shapes, outer, inner, into_b, leaf = w.shapes[0], local(Walk), local(Walk), local(_FrameChange), local(WideTriangles)
+    limits.travel, limits.turning = sweep.travel / limits.strides, sweep.turning / limits.strides
     reach, is_near = limits.widest + limits.turning + limits.sunk, False
     nodes_a, nodes_b = mesh_nodes(shapes, e.a), mesh_nodes(shapes, e.b)
     low_a, high_a = part_box_in_mesh(w, e.b, e.a, -limits.travel, reach)
@@ -199,7 +199,7 @@ def collide_meshes(w: World, pair: Pair, e: GjkState, sweep: Sweep, found: Patch
     strides = min(int((length(sweep.travel) + sweep.turning) / (STRIDE * e.size)) + 1, MOST_STRIDES)
     limits.widest, limits.deepest, limits.slop = e.a.padding + e.b.padding + room, DEEPEST * e.size, SLOP * e.size
     limits.sunk, limits.valley = min(_depth(w, pair), limits.deepest), VALLEY * e.size
-    limits.has_hit, limits.seconds = False, w.h / strides
+    limits.has_hit, limits.strides, limits.seconds = False, strides, w.h / strides
     find_sides(w, pair, e)
     for stride in range(strides):
         limits.strides_left = strides - stride

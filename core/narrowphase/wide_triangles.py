@@ -36,6 +36,7 @@ class Limits(Record):
     travel: Vec3  # of the triangles at hand
     turning: float
     seconds: float  # of a stride, like the two above
+    strides: int
     strides_left: int  # counting this one
     has_hit: bool
 

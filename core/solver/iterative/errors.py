@@ -20,7 +20,7 @@ from ...jit.vectors import as_floats, greatest, if_positive, lowest_bit, negativ
 from ...maths.algebra import HUGE, TINY, clamp, largest, length
 from ...world.bodies import SPARE_SLOTS
 from ...world.islands import Batch
-from ...world.tolerances import SLOP
+from ...world.tolerances import SLOP, UNSOLVED_EXCESS
 from ...world.world import World
 from .wide import ErrorScales, LaneErrors, LaneIndices, PgsContext
 
@@ -28,6 +28,7 @@ RINGS = 2  # of neighbours, around an error, that are worked on with it
 MOTION_SLACK = 5.0  # tolerances more, for each slop a step of relative motion
 SINKING = 2.5 * SLOP  # the depth at which half of that is taken back
 BURDEN_TOLERANCE, MOST_BURDEN = 30.0, 50.0  # for burden² × change, in slops a step
+CRUSHING = 150.0  # a burden that no heap has; beyond it the error grows again, which calls for the exact solve
 TALL, TALL_TOLERANCE = 40.0, 3e-5  # bodies; and the change, in slops a step, that a stack so high may be left with
 TALLEST = 1.5  # times that; float32 can resolve no finer change
 
@@ -56,7 +57,8 @@ def set_scales(w: World, scales: ErrorScales, a: SolverValues, b: SolverValues, 
 def note_errors(errors: LaneErrors, scales: ErrorScales, squares: float, load: float) -> None:
     """From the sum of the squared changes of the impulses, and their size."""
     change, burden = squares * scales.change * scales.change, clamp(load * scales.burden, 1.0, MOST_BURDEN)
-    factor = burden * burden * scales.by_burden + scales.by_height
+    crushing = clamp(load * scales.burden * (1 / CRUSHING), 1.0, UNSOLVED_EXCESS)
+    factor = burden * burden * crushing * scales.by_burden + scales.by_height
     # In this order `min` turns what is not a number into HUGE.
     errors.change, errors.excess = min(change, HUGE), min(change * factor * factor, HUGE)
 
