@@ -48,7 +48,6 @@ class BodyRows:
         rows["inverse_mass"][bodies], rows["damped_step"][bodies] = (mass > 0) / np.where(mass > 0, mass, 1.0), 0.0
         rows["layers"][bodies] = at("layers", frame, bodies) * ~rows["is_empty"][bodies]
         world["has_rolling"] |= rows["rolling_resistance"][bodies].any()
-        world["has_bounce"] |= rows["restitution"][bodies].any()
 
     def find_centres(self, bodies: Ints, frame: When) -> None:
         settings = self._settings

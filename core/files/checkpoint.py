@@ -34,7 +34,7 @@ TABLES = (
 GROWING_TABLES = ("pairs", "manifolds")  # those in use, end to end
 VALUES = (
     *("frame", "steps", "tick", "earlier_ticks", "base_h", "h", "elapsed", "break_interval"),
-    *("gravity", "gravity_margin", "has_rolling", "has_bounce"),
+    *("gravity", "gravity_margin", "has_rolling"),
 )
 # Whole numbers that change: those that `_check_indices` looks at, and those that are made again or index nothing.
 CHECKED = {*GROWING_TABLES, "frame", "problems", "joints.links"}

@@ -62,7 +62,7 @@ def _breaking_level(w: World) -> int:
 @kernel
 def measure_islands(w: World) -> None:
     _add_bodies(w)
-    breaking_level = _breaking_level(w)
+    breaking_level, w.may_bounce = _breaking_level(w), False
     for thread in range(len(w.workers)):
         worker = worker_of(w, thread)
         for k in range(worker.constraint_count):
@@ -80,6 +80,7 @@ def measure_islands(w: World) -> None:
                 other.next_height = max(other.next_height, mine.height if mine.depth > other.depth else 0)
             else:
                 island.level, island.fastest = max(island.level, other.wanted_level), max(island.fastest, other.speed)
+            w.may_bounce |= constraint.may_bounce
             if not constraint.points:
                 island.joint_constraints += 1
                 if constraint.may_break and breaking_level > island.level:

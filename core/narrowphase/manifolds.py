@@ -7,7 +7,7 @@ from typing import Annotated
 from ..jit.atomics import atomic_add
 from ..jit.kernels import inline, kernel
 from ..jit.records import Array, Record, local
-from ..jit.vectors import dot
+from ..jit.vectors import cross, dot
 from ..maths.algebra import HUGE, NULL, length
 from ..world.contacts import Manifold, Pair
 from ..world.tolerances import MAX_FRICTION
@@ -37,13 +37,15 @@ def clear_impulses(manifold: Manifold) -> None:
 
 
 @inline
-def _fill(w: World, pair: Pair, patch: Patch, size: float, manifold: Manifold) -> None:
-    a, b = w.bodies[pair.body_a], w.bodies[pair.body_b]
+def _fill(w: World, pair: Pair, found: Patches, patch: Patch, manifold: Manifold) -> None:
+    a, b, size = w.bodies[pair.body_a], w.bodies[pair.body_b], found.size
     manifold.a, manifold.b, manifold.count, manifold.size = pair.body_a, pair.body_b, patch.count, size
     manifold.normal, manifold.offset, manifold.drift = patch.normal, patch.offset, patch.drift
     manifold.filled, manifold.friction = patch.count, min(a.friction * b.friction, MAX_FRICTION)
     manifold.restitution, manifold.is_active = a.restitution * b.restitution, False
-    manifold.may_bounce = manifold.restitution > 0
+    sideways, span = cross(found.travel, patch.normal), max(w.parts[pair.part_a].span, w.parts[pair.part_b].span)
+    manifold.is_glancing = dot(sideways, sideways) > span * span
+    manifold.may_bounce = manifold.restitution > 0 or manifold.is_glancing
     manifold.rolling = max(a.rolling_resistance, b.rolling_resistance)
     manifold.force_dt = w.h
     manifold.is_projected = 0.0 if pair.has_initial_overlap else 1.0
@@ -75,7 +77,7 @@ def store_manifolds(w: World, pair: Pair, found: Patches, has_stepped: bool) -> 
         if not is_known:
             thin_out(found, patch)
             if patch.count:  # none is left of points that are not numbers
-                _fill(w, pair, patch, found.size, drafts[count])
+                _fill(w, pair, found, patch, drafts[count])
                 count += 1
 
     for index in range(pair.first_manifold, pair.first_manifold + (0 if kept else pair.manifold_count)):

@@ -151,7 +151,13 @@ def _meet_leaf(w: World, e: GjkState, found: Patches, limits: Limits, into_b: _F
 @kernel
 def _meet_triangles(w: World, e: GjkState, sweep: Sweep, found: Patches, limits: Limits) -> bool:
     """Returns whether any two are near."""
-    shapes, outer, inner, into_b, leaf = w.shapes[0], local(Walk), local(Walk), local(_FrameChange), local(WideTriangles)
+    shapes, outer, inner, into_b, leaf = (
+        w.shapes[0],
+        local(Walk),
+        local(Walk),
+        local(_FrameChange),
+        local(WideTriangles),
+    )
     limits.travel, limits.turning = sweep.travel / limits.strides, sweep.turning / limits.strides
     reach, is_near = limits.widest + limits.turning + limits.sunk, False
     nodes_a, nodes_b = mesh_nodes(shapes, e.a), mesh_nodes(shapes, e.b)

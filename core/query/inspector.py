@@ -226,7 +226,7 @@ class Inspector:
     def begin_step(self, *, bounces: bool = True) -> Table:
         """The step's rows, for the bodies' true inertia: the solver would add some to the links of a taut chain."""
         self.world["joints"]["force"] = self.bodies["tension"] = 0
-        self.world["has_bounce"] &= bounces
+        self.world["skips_bounces"] |= not bounces
         self._engine.run(prepare_step)
         return self._read(only_active=True)
 

@@ -144,6 +144,9 @@ def _bounce(w: World, manifold: Manifold) -> bool:
         if squared > 0 and -approach > gentlest and -approach > _slowest_bounce(w, manifold):
             point.rebound = sqrt(squared) + fall * w.h / 2
             bounce.shortfalls[k], has_bounced = point.rebound - speed, True
+        elif manifold.is_glancing and gap > 0:
+            # A speculative contact only slows them, and leaves the rest of the hit to a step that they are gone by.
+            bounce.shortfalls[k], has_bounced = -speed, True
     if not has_bounced:
         return False
 

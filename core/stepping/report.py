@@ -13,7 +13,7 @@ from ..world.problems import GAP, LOST, OVERLAP, UNSOLVED
 
 NAMES_SHOWN = 6
 LASTING = 2  # frames; a single one, in a hard hit, is not worth a warning
-LONG = 12  # frames; a missed error bound that passes sooner is part of any crash
+LONG = 24  # frames; a missed error bound that passes sooner is part of any crash
 RECENTRED = "The origin of {} is not well inside the shape, so the centre of volume is the centre of mass."
 MESSAGES = {
     OVERLAP: "{} overlapped by more than a tenth of their size. Move them apart at the start, or raise the quality.",

@@ -67,7 +67,7 @@ def _build_rows(w: World) -> None:
     make_batches(w)
     end_stage(w, ISLANDS)
     run_on_workers(w, address_of(apply_forces), 0, w.selected.count, BODY_BLOCK)
-    if w.has_bounce and not w.is_projecting:
+    if w.may_bounce and not (w.is_projecting or w.skips_bounces):
         run_on_workers(w, address_of(bounce_batches), w.first_batch, w.batch_count, 1 + w.batch_count // 64)
     if len(w.joints):
         run_on_workers(w, address_of(build_joint_rows), 0, w.selected.count, BODY_BLOCK)

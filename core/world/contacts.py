@@ -100,6 +100,7 @@ class Manifold(Record):
     size: Single
     is_active: bool
     may_bounce: bool
+    is_glancing: bool  # the two will have passed each other before the next step
     friction_impulse: Single3
     twist: Single  # the angular friction impulse about the normal, over the patch's radius
     a: int

@@ -65,7 +65,8 @@ class World(Record):
     quality_scale: int  # doubles with each level of quality
     finest_level: int  # at most FINEST_LEVEL
     has_rolling: bool  # whether any body has ever had rolling resistance
-    has_bounce: bool  # or restitution
+    may_bounce: bool  # some selected constraint may
+    skips_bounces: bool
 
     # The present step, which the islands of one level take together.
     level: int

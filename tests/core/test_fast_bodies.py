@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from cairn.core import Body, Box, Hull, Scene, Sphere, simulate
+from cairn.core import Body, Box, Hull, Scene, Simulation, Sphere, simulate
+from cairn.core.stepping.engine import engine_of
 from cairn.scenes.parts import sheet
 from cairn.tests.core.support import FLOORS, about, corners, energy, floor, hull_mesh, matrices
 
@@ -66,3 +67,28 @@ def test_nothing_trips_on_the_seams_of_a_tiled_floor(shape, speed):
     motion = simulate(Scene(bodies=[puck, *tiles], frames=48))
     assert motion.position[-1, 0, 0] == pytest.approx(2 * speed, rel=1e-3)
     assert np.ptp(motion.position[:, 0, 2]) < 1e-3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pellets_whose_paths_cross_hit_only_if_they_are_there_at_once(seed):
+    rng, radius, count = np.random.default_rng(seed), 0.01, 60
+    velocity = rng.normal(size=(count, 2, 3)) * 10 ** rng.uniform(1, 2.5, (count, 2, 1))
+    relative = velocity[:, 0] - velocity[:, 1]
+    aside = np.cross(relative, rng.normal(size=(count, 3)))
+    is_hit = np.arange(count) % 2 == 0
+    aside *= (np.where(is_hit, 1.2, 2.4) * radius / np.linalg.norm(aside, axis=1))[:, None]
+    start = np.arange(count)[:, None, None] * [300, 0, 0] - velocity * rng.uniform(0.02, 0.1, (count, 1, 1))
+    start[:, 0] += aside
+    pellets = zip(start.reshape(-1, 3), velocity.reshape(-1, 3), strict=True)
+    bodies = [Body(Sphere(radius), position=at, velocity=speed, friction=0) for at, speed in pellets]
+    motion = simulate(Scene(bodies=bodies, gravity=NO_GRAVITY, frames=3))
+    change = np.linalg.norm(motion.velocity[-1, ::2] - velocity[:, 0], axis=1) / np.linalg.norm(relative, axis=1)
+    # Equal masses share the speed along the line of centres, which is 0.8 of the whole here.
+    assert change == pytest.approx(np.where(is_hit, 0.4, 0), abs=0.02)
+
+
+def test_a_swarm_that_flies_diagonally_and_never_touches_has_few_pairs():
+    bodies = [Body(Sphere(0.01), position=np.multiply(at, 0.1), velocity=(300, 300, 300)) for at in np.ndindex(8, 8, 8)]
+    with Simulation(Scene(bodies=bodies, gravity=NO_GRAVITY)) as simulation:
+        simulation.step()
+        assert engine_of(simulation).world["pair_count"] < len(bodies)
