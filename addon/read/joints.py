@@ -49,6 +49,14 @@ def _limited(joint: Any, name: str, code: str) -> Axis:
     return Axis(lower=lower, upper=upper) if code == "+" else Axis(lower=0.0 - upper, upper=0.0 - lower)
 
 
+def _axis(values: Values, index: int, code: str) -> Axis:
+    settings = {name: component(value, index) for name, value in values.items()}
+    axis, shared = Axis(**settings), LOCKED if code == "#" else FREE
+    # Which axes are one object is part of the identity that ties a stored cache to its scene.
+    is_plain = settings.keys() == {"lower", "upper"} and not any(isinstance(end, Keyed) for end in settings.values())
+    return shared if is_plain and (axis.lower, axis.upper) == (shared.lower, shared.upper) else axis
+
+
 def _is_wrapped(joint: Any, name: str, code: str) -> bool:
     """Whether Blender takes a whole turn off a limit. It does beyond half a turn, on any joint but a hinge."""
     if joint.type == "HINGE" or code in "#." or not getattr(joint, f"use_limit_{name}"):
@@ -125,7 +133,7 @@ class JointReader:
             values = dict(track.result())
             joint.enabled = values.pop("enabled")
             joint.strength = self._strength(values.pop("threshold"), substep_time)
-            axes = [Axis(**{name: component(value, axis) for name, value in values.items()}) for axis in range(6)]
+            axes = [_axis(values, index, code) for index, code in enumerate(AXES[obj.rigid_body_constraint.type])]
             joint.linear, joint.angular = (axes[0], axes[1], axes[2]), (axes[3], axes[4], axes[5])
             self._check(obj, track)
         return [joint for _, joint, _ in self._joints]

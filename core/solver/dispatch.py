@@ -19,6 +19,7 @@ from .direct.exact import improve_warm_start, order_chosen, solve_exactly
 from .direct.system import System
 from .iterative.pgs import solve_by_pgs
 from .iterative.wide import PgsContext
+from .rebounds import lower_rebounds
 from .regions import (
     AS_A_WHOLE,
     BY_ANY,
@@ -38,6 +39,7 @@ from .regions import (
 LEAST_QUEUED = 256  # constraints; smaller batches are left to fill the gaps
 LEAST_SHARED, MOST_UNSHARED = 1024, 4096  # a smaller batch is quicker on one thread, and a larger one on all
 COLD_ROUNDS, COLD_CHANGE = 8, 1e-6  # at most, or until PGS changes no more than so many slops a step
+REBOUND_REPEATS = 3
 COLD_BUDGET = 1000  # block products for each body without a warm start; a wall of any size needs fewer
 
 
@@ -129,7 +131,7 @@ def _is_unsolved(w: World, batch: Batch) -> bool:
 
 
 @kernel
-def _solve(w: World, scratch: SolverScratch, index: int, is_shared: bool) -> None:
+def _solve_once(w: World, scratch: SolverScratch, index: int, is_shared: bool) -> None:
     batch, is_tried = w.batches[index], False
     if batch.island >= 0 and starts_exactly(w.islands[batch.island]):
         if not w.islands[batch.island].futile >> AS_A_WHOLE & 1:
@@ -148,6 +150,17 @@ def _solve(w: World, scratch: SolverScratch, index: int, is_shared: bool) -> Non
         _follow_pgs(w, scratch, index, BY_ANY)
     if batch.island >= 0 and _is_unsolved(w, batch):
         _follow_pgs(w, scratch, index, BY_LOAD)
+
+
+@kernel
+def _solve(w: World, scratch: SolverScratch, index: int, is_shared: bool) -> None:
+    batch = w.batches[index]
+    has_joints = batch.island >= 0 and w.islands[batch.island].joint_constraints > 0
+    may_gain = has_joints and w.may_bounce and not w.is_projecting
+    for repeat in range(REBOUND_REPEATS + 1):
+        _solve_once(w, scratch, index, is_shared)
+        if not (may_gain and repeat < REBOUND_REPEATS and lower_rebounds(w, batch, repeat == REBOUND_REPEATS - 1)):
+            break
 
 
 @kernel

@@ -122,6 +122,30 @@ def test_a_free_loop_keeps_its_energy(seed):
     assert np.abs(relative_energy(scene, motion, size)).max() < 0.05
 
 
+def test_a_chain_that_lands_on_several_points_at_once_gains_no_energy():
+    gains = []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        bodies = [
+            Body(
+                Box((0.3, 0.3, 0.1)),
+                position=(k, 0, 0.15 + rng.uniform(0, 0.02)),
+                rotation=about(rng.normal(size=3), 0.05),
+                velocity=(0, 0, -8),
+                mass=10 ** rng.uniform(0, 1),
+            )
+            for k in range(3)
+        ]
+        bodies.append(Body(Box((9, 9, 1)), position=(0, 0, -1), mass=0))
+        joints = [Joint(k, k + 1, position=(k + 0.5, *rng.uniform(0.1, 1, 2)), angular=(FREE,) * 3) for k in range(2)]
+        bodies = [replace(body, restitution=1, friction=0) for body in bodies]
+        scene = Scene(bodies=bodies, joints=joints, gravity=(0, 0, 0), frames=2)
+        energies = energy(scene, simulate(scene))
+        gains.append(energies[-1] / energies[0] - 1)
+    assert max(gains) < 0.03
+    assert np.median(gains) > -0.3
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_frictionless_elastic_bounces_keep_their_energy(seed):
     rng, size = seeded(seed)
