@@ -87,7 +87,7 @@ def _first_alike(columns: Sequence[Ints]) -> Ints:
     """For each row, the first that equals it. Rows sort slowly, so only those whose hash repeats are sorted."""
     hashes, firsts = np.zeros(len(columns[0]), np.uint64), np.arange(len(columns[0]))
     for column in columns:
-        hashes = (hashes ^ hashes >> np.uint64(29) ^ column.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        hashes = (hashes ^ hashes >> np.uint64(29) ^ column.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
     ordered = np.sort(hashes)
     suspects = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
     rows = np.column_stack([column[suspects] for column in columns])

@@ -17,7 +17,7 @@ from .geometry import CONE, CYLINDER, MESH, SCAN_VERTICES, Shapes
 from .mesh_edges import EdgeSearch, find_mesh_edges
 from .mesh_trees import fit_mesh_trees
 from .surface import Ints, Surface
-from .topology import edge_ends, edge_mates, face_labels, face_rims
+from .topology import edge_ends, edge_mates, face_labels, face_rims, pair_keys
 
 
 def firsts(counts: Ints) -> Ints:
@@ -150,7 +150,7 @@ class ShapeTables:
 
         edges = np.column_stack([*edge_ends(triangles), np.repeat(faces, 3), faces[mates // 3]])
         both, first_vertex = np.concatenate([edges, edges[:, [1, 0, 3, 2]]]), table["first_vertex"][0]
-        start, end, left, right = both[np.unique(both[:, 0] << 32 | both[:, 1], return_index=True)[1]].T
+        start, end, left, right = both[np.unique(pair_keys(both[:, 0], both[:, 1]), return_index=True)[1]].T
         first_edge, rows = self._room_for_half_edges(first_vertex, len(start))
         rows["vertex"], rows["left_face"], rows["right_face"] = first_vertex + end, left, right
         stops = first_edge + np.searchsorted(start, 1 + np.arange(len(vertices)))

@@ -10,6 +10,11 @@ from .surface import Ints
 COPLANAR = 2e-4  # radians between triangles of one face; float32 vertices are about this rough
 
 
+def pair_keys(first: Ints, second: Ints) -> Ints:
+    """One number for each pair. NumPy 1 on Windows counts in 32 bits unless it is told otherwise."""
+    return first.astype(np.int64, copy=False) << 32 | second
+
+
 def edge_ends(triangles: Ints) -> tuple[Ints, Ints]:
     """Half-edge 3t + k runs from corner k of triangle t to corner k + 1."""
     return triangles.reshape(-1), np.roll(triangles, -1, axis=1).reshape(-1)
@@ -18,7 +23,7 @@ def edge_ends(triangles: Ints) -> tuple[Ints, Ints]:
 def edge_mates(triangles: Ints) -> Ints:
     """For each half-edge, the next one on the same edge, round and round. On a rim that is itself."""
     start, end = edge_ends(triangles)
-    keys = np.minimum(start, end) << 32 | np.maximum(start, end)
+    keys = pair_keys(np.minimum(start, end), np.maximum(start, end))
     order = np.argsort(keys, kind="stable")
     firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     following = np.arange(1, len(keys) + 1)
@@ -31,7 +36,7 @@ def edge_mates(triangles: Ints) -> Ints:
 def rim_edges(triangles: Ints) -> tuple[Ints, Ints]:
     """The ends of the half-edges that have no mate."""
     start, end = edge_ends(triangles)
-    keys = np.sort(np.minimum(start, end) << 32 | np.maximum(start, end) << 1 | (start > end), kind="stable")
+    keys = np.sort(pair_keys(np.minimum(start, end), np.maximum(start, end) << 1 | (start > end)), kind="stable")
     is_new = np.r_[True, keys[1:] ^ keys[:-1] > 1, True]
     keys = keys[is_new[1:] & is_new[:-1]]
     low, high = keys >> 32, (keys & 0xFFFFFFFF) >> 1
@@ -41,7 +46,7 @@ def rim_edges(triangles: Ints) -> tuple[Ints, Ints]:
 def is_closed(triangles: Ints) -> bool:
     """Every edge is run along equally often in both directions."""
     start, end = edge_ends(triangles)
-    return bool(np.array_equal(np.sort(start << 32 | end), np.sort(end << 32 | start)))
+    return bool(np.array_equal(np.sort(pair_keys(start, end)), np.sort(pair_keys(end, start))))
 
 
 def lowest_connected(count: int, first: Ints, second: Ints) -> Ints:
@@ -68,7 +73,7 @@ def face_rims(vertices: Floats, triangles: Ints, mates: Ints, faces: Ints, norma
     start, end = edge_ends(triangles)
     face_of_edge = np.repeat(faces, 3)
     on_rim = face_of_edge != face_of_edge[mates]
-    keys = np.unique(np.tile(face_of_edge[on_rim], 2) << 32 | np.concatenate([start[on_rim], end[on_rim]]))
+    keys = np.unique(pair_keys(np.tile(face_of_edge[on_rim], 2), np.concatenate([start[on_rim], end[on_rim]])))
     face, corners = keys >> 32, keys & 0xFFFFFFFF
     counts = np.bincount(face, minlength=len(normals))
     middles = np.zeros((len(normals), 3))
