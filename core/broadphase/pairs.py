@@ -13,7 +13,7 @@ from ..maths.tree import Walk, begin_walk, next_overlap
 from ..model.limits import MOST_IN_ONE_SPOT
 from ..shapes.geometry import MESH
 from ..world.bodies import ABSENT
-from ..world.contacts import Flight, Proxy
+from ..world.contacts import Proxy, Trajectory
 from ..world.world import MANIFOLDS_USED, PAIRS_FOUND, Worker, World, run_on_workers, worker_of
 from .proxies import tree_box, tree_nodes, update_tree
 
@@ -46,7 +46,7 @@ def _overlap(low_a: Vec3, high_a: Vec3, low_b: Vec3, high_b: Vec3) -> bool:
 
 
 @kernel
-def _cross_at_once(low_a: Vec3, high_a: Vec3, a: Flight, low_b: Vec3, high_b: Vec3, b: Flight) -> bool:
+def _cross_at_once(low_a: Vec3, high_a: Vec3, a: Trajectory, low_b: Vec3, high_b: Vec3, b: Trajectory) -> bool:
     """Whether two parts whose boxes overlap are in the same place at the same time."""
     first = min(a.start if a.seconds else HUGE, b.start if b.seconds else HUGE)
     last = max(a.start + a.seconds if a.seconds else -HUGE, b.start + b.seconds if b.seconds else -HUGE)
@@ -72,15 +72,16 @@ def _cross_at_once(low_a: Vec3, high_a: Vec3, a: Flight, low_b: Vec3, high_b: Ve
 def _may_meet(a: Proxy, b: Proxy) -> bool:
     if not _overlap(a.low, a.high, b.low, b.high):
         return False
-    return not (a.has_flight or b.has_flight) or _cross_at_once(a.low, a.high, a.flight, b.low, b.high, b.flight)
+    is_slow = not (a.has_trajectory or b.has_trajectory)
+    return is_slow or _cross_at_once(a.low, a.high, a.trajectory, b.low, b.high, b.trajectory)
 
 
 @inline
 def _had_pair(a: Proxy, b: Proxy) -> bool:
     if not _overlap(a.old_low, a.old_high, b.old_low, b.old_high):
         return False
-    is_slow = not (a.had_flight or b.had_flight)
-    return is_slow or _cross_at_once(a.old_low, a.old_high, a.old_flight, b.old_low, b.old_high, b.old_flight)
+    is_slow = not (a.had_trajectory or b.had_trajectory)
+    return is_slow or _cross_at_once(a.old_low, a.old_high, a.old_trajectory, b.old_low, b.old_high, b.old_trajectory)
 
 
 @inline
@@ -220,7 +221,7 @@ def update_pairs(w: World) -> None:
         for part in range(body.first_part, body.first_part + body.part_count):
             proxy = w.proxies[part]
             proxy.old_low, proxy.old_high, proxy.is_moved = proxy.low, proxy.high, False
-            if proxy.has_flight or proxy.had_flight:
-                old, proxy.had_flight = proxy.old_flight, proxy.has_flight
-                old.velocity, old.start, old.seconds = proxy.flight.velocity, proxy.flight.start, proxy.flight.seconds
+            if proxy.has_trajectory or proxy.had_trajectory:
+                old, new, proxy.had_trajectory = proxy.old_trajectory, proxy.trajectory, proxy.has_trajectory
+                old.velocity, old.start, old.seconds = new.velocity, new.start, new.seconds
     w.moved.count = 0

@@ -48,11 +48,11 @@ def _fit_proxies(worker: Worker, index: int) -> None:
         wanted = (travel + 2 * length(body.predicted_spin) * w.h * part.reach) * steps + 2 * ROOM * part.size
         is_fast = travel > LOOKAHEAD_SIZES * part.size and not w.motions[index].is_ccd_miss
         is_outside = largest(max(proxy.low - low, high - proxy.high)) > 0
-        if is_outside or spare > OVERSIZE * wanted or is_fast or proxy.has_flight:
-            if is_fast or proxy.has_flight:
-                flight, proxy.has_flight = proxy.flight, is_fast
-                flight.velocity, flight.seconds = (body.predicted_velocity, w.h) if is_fast else (NULL, 0.0)
-                flight.start = w.motions[index].tick * (w.base_h / TICKS)
+        if is_outside or spare > OVERSIZE * wanted or is_fast or proxy.has_trajectory:
+            if is_fast or proxy.has_trajectory:
+                trajectory, proxy.has_trajectory = proxy.trajectory, is_fast
+                trajectory.velocity, trajectory.seconds = (body.predicted_velocity, w.h) if is_fast else (NULL, 0.0)
+                trajectory.start = w.motions[index].tick * (w.base_h / TICKS)
             wide_low, wide_high = _swept_box(w, part, body, steps, ROOM * part.size)
             if w.motions[index].is_ccd_miss:  # the step is solved again, and needs the pairs that it had
                 wide_low, wide_high = min(wide_low, proxy.low), max(wide_high, proxy.high)

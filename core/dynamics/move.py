@@ -29,7 +29,7 @@ from ..solver.iterative.errors import by_height
 from ..world.bodies import ANIMATED, DYNAMIC, BodyState
 from ..world.problems import LOST, note_problem
 from ..world.tolerances import CCD_DEVIATION, MOST_REUSE_DISTANCE, REUSE_DISTANCE, RUNAWAY
-from ..world.world import TICKS, Worker, World
+from ..world.world import TICKS, Worker, World, solved_velocity
 from .forces import change_by_load, is_runaway
 
 PIECE_ANGLE = 0.25  # radians that one piece of a tumble may turn
@@ -59,17 +59,6 @@ def _tumble(body: BodyState, h: float) -> None:
         spin, rotation = middle * 2.0 - spin, normalised(compose(rotation, Quat(1.0, axis.x, axis.y, axis.z)))
     body.rotation, body.axes = rotation, matrix(rotation)
     body.spin = apply(body.axes, apply(body.inertia_axes, spin))
-
-
-@inline
-def _solved(w: World, index: int) -> tuple[Vec3, Vec3]:
-    body, slot = w.bodies[index], w.island_nodes[index].slot
-    if slot < 0:
-        return body.free_velocity, body.free_spin
-    change = w.deltas[slot]
-    return body.free_velocity + change.linear, body.free_spin + apply(
-        w.solver_bodies[index].sqrt_inv_inertia, change.angular
-    )
 
 
 @inline
@@ -116,7 +105,7 @@ def find_ccd_misses(worker: Worker, start: int, stop: int) -> None:
         node = w.island_nodes[index]
         if node.slot < 0 or not may_miss(w, w.islands[node.island]):
             continue
-        body, (velocity, spin) = w.bodies[index], _solved(w, index)
+        body, (velocity, spin) = w.bodies[index], solved_velocity(w, index)
         swerve = length(velocity - body.predicted_velocity) * w.h
         is_miss = CCD_DEVIATION * body.thickness < min(swerve, length(velocity) * w.h) and swerve < RUNAWAY * body.size
         w.motions[index].is_ccd_miss = is_miss
@@ -153,7 +142,7 @@ def _note_accelerations(w: World, index: int, velocity: Vec3, spin: Vec3) -> Non
 def _move_free(w: World, index: int) -> bool:
     """False for a runaway."""
     body, node = w.bodies[index], w.island_nodes[index]
-    velocity, spin = _solved(w, index)
+    velocity, spin = solved_velocity(w, index)
     shift, twist = _split_motion(w, index)
     moved, twisted = velocity * w.h + shift, spin * w.h + twist
     if body.is_lost or is_runaway(body, length(moved), length(twisted)):

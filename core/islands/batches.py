@@ -83,10 +83,9 @@ def measure_islands(w: World) -> None:
             w.may_bounce |= constraint.may_bounce
             if not constraint.points:
                 island.joint_constraints += 1
-                if constraint.may_break and breaking_level > island.level:
-                    island.level = (
-                        breaking_level if w.joints[w.groups[constraint.item].joint].strength < HUGE else island.level
-                    )
+                may_refine = constraint.may_break and breaking_level > island.level
+                if may_refine and w.joints[w.groups[constraint.item].joint].strength < HUGE:
+                    island.level = breaking_level
                 if other.mode == DYNAMIC:
                     upper, lower = (mine, other) if mine.altitude > other.altitude else (other, mine)
                     lower.hangs |= upper.depth <= lower.depth and upper.altitude - lower.altitude > lower.thickness

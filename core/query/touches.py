@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..model.motion import Floats
 from ..model.scene import Scene
+from ..shapes.topology import pair_keys
 from ..world.tolerances import SLOP
 from .areas import measure_areas
 from .inspector import Inspector
@@ -50,8 +51,8 @@ def touches(scene: Scene, *, gap: float = 0.0) -> Touches:
     inspector = Inspector.held_at(scene)
     table, position = inspector.look(gap), inspector.bodies["position"]
     table = table[(table["kind"] == CONTACT) & (table["error"] <= gap + SLOP * table["size"])]
-    a, b = table["a"].astype(np.int64), table["b"].astype(np.int64)
-    keys, owner = np.unique(np.minimum(a, b) << 32 | np.maximum(a, b), return_inverse=True)
+    a, b = table["a"], table["b"]
+    keys, owner = np.unique(pair_keys(np.minimum(a, b), np.maximum(a, b)), return_inverse=True)
     by_depth = np.lexsort((table["error"], owner))
     deepest = table[by_depth[np.unique(owner[by_depth], return_index=True)[1]]]
     points = position[a] + table["arm"] - table["direction"] * table["error"][:, None] / 2

@@ -11,11 +11,11 @@ from math import sqrt
 
 from ..jit.kernels import inline, kernel
 from ..jit.vectors import Vec3, cross, dot
-from ..maths.algebra import HUGE, apply
+from ..maths.algebra import HUGE
 from ..world.bodies import DYNAMIC
 from ..world.contacts import Manifold
 from ..world.islands import Batch
-from ..world.world import World
+from ..world.world import World, solved_velocity
 
 MOST_GAIN = 0.02  # of the work that the main solve does to keep the rebounds
 
@@ -23,13 +23,12 @@ MOST_GAIN = 0.02  # of the work that the main solve does to keep the rebounds
 @inline
 def _speed_sum(w: World, index: int, arm: Vec3) -> Vec3:
     """Of a point, before the step and after its solve."""
-    body, node = w.bodies[index], w.island_nodes[index]
+    body = w.bodies[index]
     before = body.velocity + cross(body.spin, arm)
-    if node.mode != DYNAMIC:
+    if w.island_nodes[index].mode != DYNAMIC:
         return before * 2.0
-    change = w.deltas[node.slot]
-    spin = body.free_spin + apply(w.solver_bodies[index].sqrt_inv_inertia, change.angular)
-    return before + body.free_velocity + change.linear + cross(spin, arm)
+    velocity, spin = solved_velocity(w, index)
+    return before + velocity + cross(spin, arm)
 
 
 @inline

@@ -11,7 +11,7 @@ from ..jit.vectors import Vec3
 MAX_POINTS = 4
 
 
-class Flight(Record):
+class Trajectory(Record):
     """A fast part does not fill its box at any one time. It crosses it from corner to corner."""
 
     velocity: Vec3  # zero for a part that may be anywhere in its box
@@ -29,10 +29,10 @@ class Proxy(Record):
     body: int
     rank: int  # in the tree's order, or -1
     is_moved: bool  # the two boxes differ
-    has_flight: bool  # `flight` is in use
-    had_flight: bool
-    flight: Flight
-    old_flight: Flight
+    has_trajectory: bool  # `trajectory` is in use
+    had_trajectory: bool
+    trajectory: Trajectory
+    old_trajectory: Trajectory
 
 
 class Pair(Record):

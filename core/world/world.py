@@ -11,7 +11,7 @@ from ..jit.layouts import Long
 from ..jit.pool import Job, parallel_for
 from ..jit.records import Array, Record, record_at
 from ..jit.vectors import Vec3
-from ..maths.algebra import Quat
+from ..maths.algebra import Quat, apply
 from ..maths.lists import IntList, KeyedList
 from ..maths.tree import Leaf, Node
 from ..shapes.geometry import Shapes
@@ -169,3 +169,15 @@ def delay_of(w: World, body: int) -> float:
     """Seconds from a body's pose to the start of the present step. Only islands of another level have any."""
     motion = w.motions[body]
     return (w.tick - motion.tick) * (w.base_h / TICKS) if motion.is_moving else 0.0
+
+
+@inline
+def solved_velocity(w: World, index: int) -> tuple[Vec3, Vec3]:
+    """And spin, of a dynamic body."""
+    body, slot = w.bodies[index], w.island_nodes[index].slot
+    if slot < 0:
+        return body.free_velocity, body.free_spin
+    change = w.deltas[slot]
+    return body.free_velocity + change.linear, body.free_spin + apply(
+        w.solver_bodies[index].sqrt_inv_inertia, change.angular
+    )
